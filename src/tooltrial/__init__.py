@@ -1,0 +1,1 @@
+"""Controlled trials of an agent's tools."""

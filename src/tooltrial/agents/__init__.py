@@ -1,0 +1,1 @@
+"""Agents: LangGraph graphs, and agents that live in another process."""

@@ -1,0 +1,1 @@
+"""Kinds of work, and the readers of task files."""

@@ -1,0 +1,117 @@
+"""What an env is: a kind of work, with its tasks, tools, arms, scorers and per-trial set-up."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from tooltrial.records.arm import Arm
+from tooltrial.records.task import Task
+from tooltrial.records.tools import ServerSpec
+from tooltrial.records.trial import Trial
+from tooltrial.system.errors import InputError
+
+
+@dataclass(frozen=True)
+class UserServers:
+    from_tools_file: Sequence[ServerSpec] = ()
+    from_mcp_config: Sequence[ServerSpec] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that `tooltrial check` reports. An error fails the check."""
+
+    level: Literal["error", "warning", "note"]
+    subject: str
+    message: str
+
+
+@dataclass
+class Stage:
+    """The world of one trial."""
+
+    servers: Sequence[ServerSpec]
+    """Equal specs share one lasting session, unless they are `fresh`."""
+    values: dict[str, str] = field(default_factory=dict)
+    """For the env's own use between `stage` and `observe`."""
+
+
+class Env:
+    """Subclass this and override what differs. An env declares things and never calls the runner."""
+
+    system_prompt: ClassVar[str] = "Answer the user's question. End with the final answer, stated plainly."
+    """The same for every arm, so that the tools are the only variable."""
+    tasks_file: ClassVar[Path | None] = None
+    few_shot_file: ClassVar[Path | None] = None
+    scorers: ClassVar[Sequence[str]] = ()
+    """Scorers that run beside the standard ones."""
+    control: ClassVar[str] = "none"
+    tools_vary_by_task: ClassVar[bool] = False
+
+    def __init__(self, settings: Mapping[str, str]) -> None:
+        """Take the `--set` values, refusing unknown ones. It is quick, and touches nothing."""
+        if settings:
+            raise InputError(f"This env has no settings, but got --set {next(iter(settings))}=…")
+
+    def servers(self) -> list[ServerSpec]:
+        """The bundled tools. `tooltrial serve` serves the first."""
+        return []
+
+    def load_tasks(self, path: Path | None) -> list[Task]:
+        """The tasks of a user's file, or the env's own."""
+        from tooltrial.envs.task_files import read_tasks
+
+        path = path or self.tasks_file
+        if path is None:
+            raise InputError("There are no bundled tasks for these tools. Name a task file with --tasks FILE.")
+        return read_tasks(path)
+
+    def arms(self, user: UserServers) -> dict[str, Arm]:
+        """Every arm on offer. Python tools serve `native` and `mcp`; a config's servers become `mcp`."""
+        in_python = [*self.servers(), *user.from_tools_file]
+        arms = []
+        if in_python:
+            arms.append(Arm(name="native", backend="native", servers=in_python))
+        if over_mcp := list(user.from_mcp_config) or in_python:
+            arms.append(Arm(name="mcp", backend="mcp", servers=over_mcp))
+        return {arm.name: arm for arm in [*arms, Arm(name="none")]}
+
+    def default_arms(self, user: UserServers, tasks: Sequence[Task]) -> list[str]:
+        return list(self.arms(user))
+
+    def question(self, task: Task) -> str:
+        """The user message that opens a trial."""
+        return task.question
+
+    @classmethod
+    def primary_scorer(cls, task: Task) -> str | None:
+        """The scorer that fills `correct_ans`; None leaves the task outside `accuracy`."""
+        if task.check is not None:
+            return "check"
+        if task.expected is not None:
+            return "answer_match"
+        if task.sql is not None:
+            return "sql_match"
+        return "calls_match" if task.expected_calls is not None else None
+
+    @asynccontextmanager
+    async def open(self, tasks: Sequence[Task]) -> AsyncIterator[None]:
+        """Set-up for a whole run, before any server starts. A TooltrialError here refuses the run."""
+        yield
+
+    @asynccontextmanager
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
+        """Set-up for one trial, or for the REPL, which has no task. An exception is a `harness_error`."""
+        yield Stage(arm.servers)
+
+    async def observe(self, task: Task, trial: Trial, stage: Stage) -> None:
+        """Once the agent has ended, store in `trial.evidence` what the scorers need to know of the world."""
+
+    async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:
+        """Test the labels without a model, inside `open`."""
+        return []
+
+    def export(self, run_dir: Path) -> None:
+        """Write the env's own derived files into a run folder."""

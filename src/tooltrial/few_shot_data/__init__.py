@@ -1,0 +1,1 @@
+"""Worked examples, one JSON file per env."""

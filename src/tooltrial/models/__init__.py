@@ -1,0 +1,1 @@
+"""Chat models by id, with their usage and prices."""

@@ -1,0 +1,1 @@
+"""The stored records, and the run folder that holds them."""

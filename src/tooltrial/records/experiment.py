@@ -1,0 +1,115 @@
+"""An experiment: everything that a run is told. Its keys are the command line's options, with underscores."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from tooltrial.records.task import Task
+from tooltrial.records.usage import Price
+
+
+def _settings_as_text(settings: object) -> object:
+    def as_text(value: object) -> str:
+        if isinstance(value, list):
+            return ",".join(map(as_text, value))
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return {key: as_text(value) for key, value in settings.items()} if isinstance(settings, dict) else settings
+
+
+def _split_commas(names: object) -> object:
+    return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+
+
+Settings = Annotated[dict[str, str], BeforeValidator(_settings_as_text)]
+Names = Annotated[list[str], BeforeValidator(_split_commas)]
+FilePath = Path | str
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+
+class AgentSpec(_Section):
+    """A deployed agent: a URL, or `module:object`."""
+
+    target: str
+    headers: dict[str, str] = Field(default_factory=dict)
+    request: Any = None
+    """The JSON body, with `{question}` and `{id}` in its strings; by default `{"input": "{question}"}`."""
+    output_path: str = "output"
+    tools_path: str = "tools_called"
+    name_path: str = "name"
+    arguments_path: str = "arguments"
+    result_path: str = "output"
+
+
+class ArmSpec(_Section):
+    """A named arm: one of the env's arms, with changes."""
+
+    like: str | None = None
+    """The arm to start from; by default the one of the same name, else `mcp`."""
+    model_id: str | None = None
+    set: Settings = Field(default_factory=dict)
+    tools: FilePath | None = None
+    mcp_config: FilePath | None = None
+    only_tools: Names | None = None
+    skip_tools: Names | None = None
+    system_prompt: str | None = None
+    few_shot: FilePath | None = None
+    agent: str | AgentSpec | None = None
+
+
+class Experiment(_Section):
+    """The settings of one run. docs/benchmark.md describes each."""
+
+    env: str | None = None
+    set: Settings = Field(default_factory=dict)
+    tasks: FilePath | list[Task] | None = None
+    limit: int | None = Field(default=None, ge=1)
+
+    tools: FilePath | None = None
+    mcp_config: FilePath | None = None
+    only_tools: Names = Field(default_factory=list)
+    skip_tools: Names = Field(default_factory=list)
+    fresh_servers: bool = False
+    agent: str | AgentSpec | None = None
+    arms: Annotated[list[str] | dict[str, ArmSpec | None] | None, BeforeValidator(_split_commas)] = None
+
+    model_id: str | list[str] | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    max_output_tokens: int | None = Field(default=None, ge=1)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    system_prompt: str | None = None
+    few_shot: FilePath | None = None
+
+    judge_model_id: str | None = None
+    metrics: Names = Field(default_factory=list)
+    """Further scorers: names, `FILE.py:function`, or keys of `collections`."""
+    collections: dict[str, dict[str, float | None]] = Field(default_factory=dict)
+    """Named sets of scorers, each with the least mean that passes, or None."""
+    baseline: str | None = None
+    margin: float = Field(default=5.0, ge=0, le=100)
+    """In points."""
+
+    recursions: int = Field(default=30, ge=1, le=10_000)
+    timeout: float = Field(default=300.0, gt=0)
+    tool_timeout: float = Field(default=30.0, gt=0)
+    concurrency: int | None = Field(default=None, ge=1, le=4096)
+    repeats: int = Field(default=1, ge=1, le=1000)
+    seed: int = 0
+    max_cost: float | None = Field(default=None, gt=0)
+    max_tokens: int | None = Field(default=None, ge=1)
+    until_decided: bool = False
+
+    run_dir: FilePath | None = None
+    output: FilePath | None = None
+    resume: bool = False
+    replay: FilePath | None = None
+    live: Literal["tools"] | None = None
+
+    fail_under: dict[str, float] = Field(default_factory=dict)
+    fail_over: dict[str, float] = Field(default_factory=dict)
+    junit: FilePath | None = None
+    markdown: FilePath | None = None

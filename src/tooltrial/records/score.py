@@ -1,0 +1,34 @@
+"""Scores, and the sheet that stores a trial's scores as one line."""
+
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from tooltrial.records.usage import Spend
+
+CORRECT_ANS = "correct_ans"
+"""The primary scorer's verdict. A trial without it is outside `accuracy`."""
+TOOL_SELECTION = "tool_selection_accuracy"
+CORRECT_RESULT = "correct_result"
+
+
+class Score(BaseModel):
+    value: bool | float | None
+    """A truth value, or a number from 0 to 1. None is unscored: the scorer applies but reached no verdict."""
+    reason: str = ""
+    extracted: str | None = None
+    """The value that was read from the answer."""
+    spends: list[Spend] = Field(default_factory=list)
+    """The judge's requests, which count toward the run and not the arm."""
+
+
+class ScoreSheet(BaseModel):
+    """One grading of one trial. For each scorer, the latest sheet that names it wins."""
+
+    trial_id: str
+    task_id: str
+    arm: str
+    repeat: int
+    scored_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    judge: str | None = None
+    scores: dict[str, Score]

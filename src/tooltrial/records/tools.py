@@ -1,0 +1,82 @@
+"""Tool servers: how to start one, and what it turned out to offer."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class ServerSpec(BaseModel):
+    """How to reach a server: exactly one of `registry`, `command` and `url` is set."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    registry: str | None = None
+    """Tools in Python, which any backend can serve: `module:build_function`, or the path of a user's file."""
+    settings: dict[str, str] = Field(default_factory=dict)
+    """Handed to the registry's build function."""
+    model: str | None = None
+    """The model that completes the registry's prompts; `ARM_MODEL` stands for the arm's."""
+    pass_env: list[str] = Field(default_factory=list)
+    """Variables of ours that a bundled registry's process needs, such as a provider's key."""
+    command: str | None = None
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    cwd: str | None = None
+    url: str | None = None
+    transport: Literal["stdio", "http", "sse"] = "stdio"
+    headers: dict[str, str] = Field(default_factory=dict)
+    fresh: bool = False
+    """Start one for each trial, with `{scratch}` filled in, in place of one lasting session."""
+
+    def filled(self, values: dict[str, str]) -> "ServerSpec":
+        """A copy with each `{name}` replaced by its value."""
+
+        def fill(text: str) -> str:
+            for name, value in values.items():
+                text = text.replace(f"{{{name}}}", value)
+            return text
+
+        return self.model_copy(
+            update={
+                "settings": {key: fill(value) for key, value in self.settings.items()},
+                "env": {key: fill(value) for key, value in self.env.items()},
+                "args": [fill(arg) for arg in self.args],
+                "command": self.command and fill(self.command),
+                "cwd": self.cwd and fill(self.cwd),
+                "url": self.url and fill(self.url),
+            }
+        )
+
+
+ARM_MODEL = "{arm}"
+
+
+def label_names_tool(label: str, *, server: str, name: str, alias: str) -> bool:
+    """A label names a tool by its own name, by `server.name` or `server/name`, or by its alias."""
+    return label in (name, alias, f"{server}.{name}", f"{server}/{name}")
+
+
+class ToolDefinition(BaseModel):
+    name: str
+    """The server's own name for the tool."""
+    description: str = ""
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any] | None = None
+    annotations: dict[str, Any] = Field(default_factory=dict)
+    server: str = ""
+    alias: str = ""
+    """The name that the model sees: legal for every provider, and unique in its arm."""
+
+    def is_named(self, label: str) -> bool:
+        return label_names_tool(label, server=self.server, name=self.name, alias=self.alias)
+
+
+class ServerInfo(BaseModel):
+    name: str
+    """Its name in the config."""
+    reported_name: str | None = None
+    version: str | None = None
+    protocol: str | None = None
+    """The MCP revision that was agreed; None in process."""
+    startup_seconds: float = 0.0

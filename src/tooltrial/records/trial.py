@@ -1,0 +1,142 @@
+"""A trial: one task, on one arm, once, with its whole trace."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+
+from tooltrial.records.messages import Message
+from tooltrial.records.tools import ToolDefinition, label_names_tool
+from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
+
+End = Literal["answered", "step_limit", "timeout", "model_error", "server_error", "outage", "harness_error"]
+LOST_ENDS: frozenset[End] = frozenset({"outage", "harness_error"})
+"""Ends that say nothing about the arm: comparisons leave their tasks out, and `--resume` runs them again."""
+
+CallStatus = Literal[
+    "ok",
+    "error",  # the tool's own error
+    "timeout",
+    "malformed",  # arguments that could not be read; never sent
+    "unknown_tool",  # never sent
+    "server_error",  # the server failed while this was the only call in flight
+    "in_flight",  # a shared server failed with several calls in flight; which one caused it is unknown
+    "outage",  # the provider behind the tool was down
+    "unfinished",  # the trial ended first
+]
+
+
+class TrialKey(NamedTuple):
+    task_id: str
+    arm: str
+    repeat: int
+
+
+class Turn(Spend):
+    """One request of the agent to its model. One that was cut off has no usage."""
+
+    request_hash: str = ""
+    seconds: float = 0.0
+
+
+class ToolCall(BaseModel):
+    id: str = ""
+    tool: str
+    """The server's own name for the tool; for an unknown tool, what the model wrote."""
+    server: str = ""
+    alias: str = ""
+    backend: str = ""
+    turn: int = 0
+    """The model turn that asked for it, from 0. Calls of one turn run in parallel."""
+    args: dict[str, Any] = Field(default_factory=dict)
+    malformed: str | None = None
+    status: CallStatus = "unfinished"
+    result: str = ""
+    """The text that the model was given."""
+    seconds: float | None = None
+    """From sending to receiving, without time in our own queue."""
+    server_seconds: float | None = None
+    """The part spent inside the tool; None where the server does not report it."""
+    inner: list[Spend] = Field(default_factory=list)
+    """Model requests made inside the server."""
+    evidence: dict[str, Any] = Field(default_factory=dict)
+    """What the server told the harness, out of the model's sight."""
+
+    def is_named(self, label: str) -> bool:
+        return label_names_tool(label, server=self.server, name=self.tool, alias=self.alias)
+
+
+class Timing(BaseModel):
+    """Seconds. `model`, `tool`, `transport` and `harness` add up to `latency`; the other two lie outside it."""
+
+    latency: float
+    model: float | None = None
+    tool: float | None = None
+    """Includes transport where `transport` is None."""
+    transport: float | None = None
+    harness: float | None = None
+    startup: float = 0.0
+    """Starting servers for this trial alone."""
+    queued: float = 0.0
+    """Waiting in our own queue, or to retry."""
+
+
+class Trial(BaseModel):
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    """Tells attempts at one key apart."""
+    task_id: str
+    arm: str
+    repeat: int = 0
+    model: str
+    started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    end: End = "harness_error"
+    error: str | None = None
+    answer: str | None = None
+    """The final answer; None unless the trial ended as `answered`."""
+    messages: list[Message] = Field(default_factory=list)
+    """From the question on: the system prompt and the examples are stored once, with the arm."""
+    turns: list[Turn] = Field(default_factory=list)
+    calls: list[ToolCall] = Field(default_factory=list)
+    timing: Timing | None = None
+    """None where nothing was measured, as in a replay."""
+    tools: list[ToolDefinition] | None = None
+    """The tools on offer, where they differ from the arm's."""
+    evidence: dict[str, Any] = Field(default_factory=dict)
+    """What the env observed afterwards, for the scorers."""
+    trace_id: str | None = None
+    replayed: bool = False
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.task_id, self.arm, self.repeat)
+
+    @property
+    def inner_spends(self) -> list[Spend]:
+        return [spend for call in self.calls for spend in call.inner]
+
+    @property
+    def spends(self) -> list[Spend]:
+        return [*self.turns, *self.inner_spends]
+
+    @property
+    def usage(self) -> Usage | None:
+        """The agent's own tokens, over every turn that reported them."""
+        return known_usage(self.turns)
+
+    @property
+    def inner_usage(self) -> Usage | None:
+        return known_usage(self.inner_spends)
+
+    @property
+    def cost_usd(self) -> float | None:
+        """The agent's and its servers' requests together."""
+        return known_cost(self.spends)
+
+    @property
+    def usage_complete(self) -> bool:
+        return bool(self.turns) and all(spend.usage is not None for spend in self.spends)
+
+    @property
+    def cost_complete(self) -> bool:
+        return bool(self.turns) and all(spend.cost_usd is not None for spend in self.spends)

@@ -1,0 +1,1 @@
+"""Every view of a run, built from its folder alone."""

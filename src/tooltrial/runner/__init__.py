@@ -1,0 +1,1 @@
+"""Turns an experiment into trials."""

@@ -1,0 +1,1 @@
+"""The bundled MCP servers. They import neither LangChain nor a model."""

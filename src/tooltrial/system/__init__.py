@@ -1,0 +1,1 @@
+"""Processes, threads, plug-ins, redaction and errors."""

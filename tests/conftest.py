@@ -1,0 +1,43 @@
+"""What every test shares: no way to a real provider, seeded properties, and no skips in CI."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.fixtures"]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_", "OTEL_", "BEDROCK_", "LANGSMITH_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="dummy-access-key",
+    AWS_SECRET_ACCESS_KEY="dummy-secret-key",
+    AWS_REGION="us-east-1",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    HF_HUB_DISABLE_TELEMETRY="1",
+    LANGCHAIN_TRACING_V2="false",
+)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr}"
+    return report

@@ -1,0 +1,48 @@
+"""Fixtures for any test."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SHARED_DATA = ROOT.parent / "shared" / "data"
+TOOLTRIAL = [sys.executable, "-m", "tooltrial"]
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public data in ../shared/data is absent")
+    return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli():
+    """Runs the real command in the test's folder, and checks its exit status."""
+
+    def run(*args, status=0, input="", env=None):
+        done = subprocess.run(
+            [*TOOLTRIAL, *map(str, args)],
+            input=input,
+            capture_output=True,
+            text=True,
+            env={**os.environ, "COLUMNS": "160", **(env or {})},
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, f"status {done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
+
+    return run
