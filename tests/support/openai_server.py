@@ -1,0 +1,204 @@
+"""A loopback server for OpenAI's Chat Completions and Responses APIs, which refuses what they refuse."""
+
+import json
+import re
+from functools import lru_cache
+
+from tests.support.model_server import ModelServer, Refusal, conversation, parse_body
+from tests.support.scripts import Request, Tokens
+
+_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+
+
+class OpenAIServer(ModelServer):
+    model_id = "openai:gpt-4o-mini"
+
+    @property
+    def env(self):
+        return {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": "sk-loopback-dummy-key"}
+
+    def read(self, path, headers, raw):
+        if not path.partition("?")[0].endswith(("/v1/chat/completions", "/v1/responses")):
+            raise Refusal(f"Invalid URL (POST {path})", 404, "unknown_url")
+        body = parse_body(raw)
+        messages = _as_chat_messages(body) if "input" in body else body.get("messages", [])
+        functions = [tool.get("function", tool) for tool in body.get("tools", []) if tool["type"] == "function"]
+        if self.strict:
+            _check_tools(body, functions)
+            _check_messages(messages)
+        return Request(
+            **conversation([(message["role"], _text(message.get("content"))) for message in messages]),
+            tools=[function["name"] for function in functions],
+            body=body,
+            raw=raw,
+            headers=headers,
+            path=path,
+        )
+
+    def write(self, request, reply):
+        position = len(request.body.get("messages") or request.body["input"])
+        calls = [
+            (f"call_{position}_{index}", call.name, json.dumps(call.args) if call.raw is None else call.raw)
+            for index, call in enumerate(reply.calls)
+        ]
+        return (_response if "input" in request.body else _completion)(request, reply, calls)
+
+    def write_error(self, error):
+        kind = "server_error" if error.status >= 500 else "invalid_request_error"
+        code = error.code or _ERROR_CODES.get(error.status)
+        return {"error": {"message": error.message, "type": kind, "param": None, "code": code}}, {}
+
+
+def _completion(request, reply, calls):
+    message = {"role": "assistant", "content": reply.text or (None if calls else ""), "refusal": None}
+    if calls:
+        message["tool_calls"] = [
+            {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+            for id, name, arguments in calls
+        ]
+    if reply.reasoning:
+        message["reasoning_content"] = reply.reasoning
+    finish_reason = "length" if reply.cut_off else "tool_calls" if calls else "stop"
+    return {
+        "id": "chatcmpl-loopback",
+        "object": "chat.completion",
+        "created": 0,
+        "model": request.body["model"],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        **_usage(reply, "prompt_tokens", "completion_tokens"),
+    }
+
+
+def _response(request, reply, calls):
+    output = []
+    if reply.reasoning:
+        summary = [{"type": "summary_text", "text": reply.reasoning}]
+        output.append({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "sealed"})
+    if {"type": "web_search"} in request.body.get("tools", []):
+        action = {"type": "search", "query": request.question}
+        output.append({"type": "web_search_call", "id": "ws_1", "status": "completed", "action": action})
+    if reply.text:
+        content = [{"type": "output_text", "text": reply.text, "annotations": []}]
+        output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
+    output += [
+        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
+        for id, name, arguments in calls
+    ]
+    return {
+        "id": "resp_loopback",
+        "object": "response",
+        "created_at": 0,
+        "model": request.body["model"],
+        "status": "incomplete" if reply.cut_off else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if reply.cut_off else None,
+        "error": None,
+        "output": output,
+        **_usage(reply, "input_tokens", "output_tokens"),
+    }
+
+
+def _usage(reply, input_key, output_key):
+    if reply.usage is None:
+        return {}
+    tokens = Tokens(*reply.usage)
+    prompt = tokens.input + tokens.cache_read + tokens.cache_write
+    details = {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write}
+    counts = {input_key: prompt, output_key: tokens.output, "total_tokens": prompt + tokens.output}
+    return {"usage": {**counts, f"{input_key}_details": details}}
+
+
+def _text(content):
+    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content or ""
+
+
+def _as_chat_messages(body):
+    messages = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
+    for item in body["input"]:
+        if item.get("type") == "function_call":
+            if messages[-1]["role"] != "assistant":
+                messages.append({"role": "assistant", "content": None})
+            messages[-1].setdefault("tool_calls", []).append({"id": item["call_id"], "function": item})
+        elif item.get("type") == "function_call_output":
+            messages.append({"role": "tool", "tool_call_id": item["call_id"], "content": item["output"]})
+        elif "role" in item:
+            messages.append({"role": item["role"], "content": item["content"]})
+    return messages
+
+
+def _check_tools(body, functions):
+    if body.get("tools") == []:
+        raise Refusal("Invalid 'tools': empty array.", code="empty_array")
+    if len(functions) > 128:
+        raise Refusal(f"Invalid 'tools': {len(functions)} exceeds the maximum of 128.", code="array_above_max_length")
+    for function in functions:
+        _check_name(function["name"])
+        if "parameters" in function and (problem := _schema_problem(json.dumps(function["parameters"]))):
+            message = f"Invalid schema for function '{function['name']}': {problem}."
+            raise Refusal(message, code="invalid_function_parameters")
+
+
+def _check_name(name):
+    if not _NAME.fullmatch(name):
+        raise Refusal(f"Invalid function name '{name}': expected {_NAME.pattern}.", code="invalid_value")
+
+
+@lru_cache(maxsize=4096)
+def _schema_problem(text):
+    schema = json.loads(text)
+    if schema.get("type") != "object":
+        return "schema must be a JSON Schema of 'type: \"object\"'"
+    if "properties" not in schema:
+        return "object schema missing properties"
+    if {"oneOf", "anyOf", "allOf", "enum", "not"} & schema.keys():
+        return "schema must not have 'oneOf'/'anyOf'/'allOf'/'enum'/'not' at the top level"
+    for part in _parts(schema):
+        types = part["type"] if isinstance(part.get("type"), list) else [part.get("type", "object")]
+        if not set(types) <= {"object", "array", "string", "number", "integer", "boolean", "null"}:
+            return f"{part['type']!r} is not valid under any of the given schemas"
+        if "array" in types and "items" not in part:
+            return "array schema missing items"
+    return None
+
+
+def _parts(schema):
+    if isinstance(schema, dict):
+        yield schema
+        named = [part for key in ("properties", "$defs", "definitions") for part in schema.get(key, {}).values()]
+        listed = [part for key in ("anyOf", "oneOf", "allOf", "prefixItems") for part in schema.get(key, [])]
+        for part in [*named, *listed, schema.get("items"), schema.get("additionalProperties")]:
+            yield from _parts(part)
+
+
+def _check_messages(messages):
+    if not messages:
+        raise Refusal("Invalid 'messages': empty array.", code="empty_array")
+    unanswered = []
+    for message in messages:
+        if message["role"] not in ("system", "developer", "user", "assistant", "tool"):
+            raise Refusal(f"Invalid role '{message['role']}'.")
+        if message.get("content") is None and not message.get("tool_calls"):
+            raise Refusal("Invalid value for 'content': expected a string, got null.")
+        if message["role"] == "tool":
+            if message.get("tool_call_id") not in unanswered:
+                raise Refusal("A message with role 'tool' must answer a preceding message with 'tool_calls'.")
+            unanswered.remove(message["tool_call_id"])
+        elif unanswered:
+            break
+        else:
+            unanswered = _call_ids(message)
+    if unanswered:
+        raise Refusal(f"These tool_call_ids did not have response messages: {', '.join(unanswered)}")
+
+
+def _call_ids(message):
+    if message.get("tool_calls") == []:
+        raise Refusal("Invalid 'tool_calls': empty array.", code="empty_array")
+    ids = [call.get("id") for call in message.get("tool_calls", [])]
+    if not all(isinstance(id, str) and 0 < len(id) <= 64 for id in ids) or len(set(ids)) < len(ids):
+        raise Refusal(f"Invalid tool call ids: {ids}.")
+    for call in message.get("tool_calls", []):
+        _check_name(call["function"]["name"])
+        if not isinstance(call["function"]["arguments"], str):
+            raise Refusal("Invalid type for 'function.arguments': expected a string.")
+    return ids
