@@ -1,0 +1,90 @@
+"""Turns plain functions into tools with short schemas and one-line errors."""
+
+import decimal
+from collections.abc import Callable
+from fractions import Fraction
+from functools import wraps
+from types import ModuleType
+from typing import Any, TypeVar
+
+from mcp.server.fastmcp.exceptions import ToolError
+from mcp.server.fastmcp.tools import Tool
+from mcp.types import ToolAnnotations
+from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from tooltrial.servers.math.values import Real, show
+from tooltrial.system.errors import describe_invalid
+
+Calculation = Callable[..., Real | list[Real]]
+C = TypeVar("C", bound=Calculation)
+
+_READ_ONLY = ToolAnnotations(readOnlyHint=True, destructiveHint=False, idempotentHint=True, openWorldHint=False)
+_calculations: list[Calculation] = []
+
+
+def tool(function: C) -> C:
+    """Offer a function under its name, less any trailing underscore. Its docstring is the description."""
+    _calculations.append(function)
+    return function
+
+
+def tools_of(*modules: ModuleType) -> list[Tool]:
+    return [
+        _as_tool(function) for module in modules for function in _calculations if function.__module__ == module.__name__
+    ]
+
+
+class _PlainErrorTool(Tool):
+    async def run(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return await super().run(*args, **kwargs)
+        except ToolError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            parameters = ", ".join(self.parameters["properties"])
+            raise ToolError(
+                f"Bad arguments for {self.name}({parameters}): {describe_invalid(error.__cause__)}"
+            ) from None
+
+
+class _ShortSchema(GenerateJsonSchema):
+    """Leaves out titles, nulls and size limits: a model pays for every token on every turn."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def list_schema(self, schema: core_schema.ListSchema) -> JsonSchemaValue:
+        return {"type": "array", "items": super().list_schema(schema)["items"]}
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"]) if schema["default"] is None else super().default_schema(schema)
+
+    def encode_default(self, dft: Any) -> Any:
+        if isinstance(dft, Fraction):
+            return dft.numerator if dft.denominator == 1 else float(dft)
+        return super().encode_default(dft)
+
+
+def _as_tool(function: Calculation) -> Tool:
+    @wraps(function)
+    def as_text(**arguments: Any) -> str:
+        try:
+            result = function(**arguments)
+            return ", ".join(map(show, result)) if isinstance(result, list) else show(result)
+        except (OverflowError, decimal.Overflow):
+            raise ValueError("the result is too large") from None
+
+    name = function.__name__.removesuffix("_")
+    made = _PlainErrorTool.from_function(as_text, name=name, annotations=_READ_ONLY, structured_output=False)
+    arguments = made.fn_metadata.arg_model
+    schema = arguments.model_json_schema(schema_generator=_ShortSchema)
+    made.parameters = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
+    # FastMCP drops an unknown argument, and add(a, b, c) would then answer with a wrong sum.
+    arguments.model_config["extra"] = "forbid"
+    arguments.model_rebuild(force=True)
+    return made
