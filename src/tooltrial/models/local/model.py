@@ -1,0 +1,96 @@
+"""The `local:` provider."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tooltrial.models.base import Model, ModelFailure, ModelSettings, Prefix, Reply
+from tooltrial.models.local.chat_request import chat_request, slot_key
+from tooltrial.models.local.chat_stream import Completion, gather_completion
+from tooltrial.models.local.engine import Engine
+from tooltrial.models.local.slots import Slots
+from tooltrial.models.local.weights import find_weights
+from tooltrial.records.messages import Message
+from tooltrial.system.extras import require_extra
+from tooltrial.system.threads import in_thread
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MAX_OUTPUT_TOKENS = 512
+
+
+class LocalModel(Model):
+    """Answers one request at a time; the others wait, and are told for how long."""
+
+    is_local = True
+    _slots: Slots
+
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        super().__init__(name or DEFAULT_MODEL, settings)
+        self._turn = asyncio.Lock()
+        self._weights: Path | None = None
+        self._engine: Engine | None = None
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        sampling = {
+            "temperature": self.settings.temperature or 0.0,
+            "max_tokens": self.settings.max_output_tokens or DEFAULT_MAX_OUTPUT_TOKENS,
+            "repeat_penalty": 1.0,
+        }
+        # No seed: a fixed one would make every repeat the same sample.
+        return sampling | ({"top_k": 0, "top_p": 1.0, "min_p": 0.0} if self.settings.temperature else {"top_k": 1})
+
+    async def open(self) -> None:
+        async with self._turn:
+            await self._running_engine()
+
+    async def warm(self, prefix: Prefix) -> None:
+        with suppress(ModelFailure):  # the trials meet the same failure, and record it
+            await self._complete(prefix, [Message(role="user", text="?")], self.sampling | {"max_tokens": 1})
+
+    async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
+        completion, queued_seconds = await self._complete(prefix, messages, self.sampling)
+        written = completion.written({tool.alias or tool.name for tool in prefix.tools})
+        earlier = sum(len(message.calls) for message in (*prefix.examples, *messages))
+        # Nine letters and digits: Mistral's templates accept no other id.
+        calls = [call.model_copy(update={"id": f"call{n:05}"}) for n, call in enumerate(written.calls, earlier + 1)]
+        return Reply(Message(role="assistant", text=written.text, calls=calls), completion.usage, queued_seconds)
+
+    async def close(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine is not None:
+            await engine.stop()
+
+    async def _complete(
+        self, prefix: Prefix, messages: Sequence[Message], sampling: dict[str, Any]
+    ) -> tuple[Completion, float]:
+        asked = time.perf_counter()
+        async with self._turn:
+            engine = await self._running_engine()
+            await engine.until_idle()
+            await self._slots.select(slot_key(prefix, messages))
+            queued_seconds = time.perf_counter() - asked
+            abilities = engine.properties["chat_template_caps"]
+            own_template = abilities["supports_tools"] and abilities["supports_tool_calls"]
+            request = chat_request(prefix, messages, own_template=own_template)
+            return await gather_completion(engine.chat(request | sampling)), queued_seconds
+
+    async def _running_engine(self) -> Engine:
+        if self._engine is not None and self._engine.is_running:
+            return self._engine
+        await self.close()
+        if self._weights is None:
+            modules = ("xllamacpp", "gguf", "safetensors", "ml_dtypes", "huggingface_hub")
+            require_extra("local", *modules, purpose="A local model")
+            self._weights = await in_thread(lambda: find_weights(self.name))
+        self._engine = engine = Engine(self._weights, self.settings.timeout)
+        self._slots = Slots(engine)
+        try:
+            await engine.start()
+        except BaseException:
+            await self.close()
+            raise
+        return engine
