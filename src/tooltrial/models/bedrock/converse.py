@@ -1,0 +1,148 @@
+"""Requests and replies of the Converse API, through ChatBedrockConverse."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_aws import ChatBedrockConverse
+from langchain_core.messages import AIMessage, BaseMessage
+
+from tooltrial.models.base import ModelSettings, Prefix
+from tooltrial.models.failures import failure
+from tooltrial.models.history import own_reasoning, result_text
+from tooltrial.models.langchain_messages import blocks_of, system_messages, to_langchain, usage_of
+from tooltrial.models.replies import Draft, DraftCall
+from tooltrial.models.schemas import as_object_schema
+from tooltrial.records.messages import Message
+from tooltrial.records.tools import ToolDefinition
+
+_LEGAL_ID = re.compile(r"[a-zA-Z0-9_.:-]{1,64}")
+_CALLS = "tooltrial_calls"
+
+
+def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrockConverse:
+    # An ARN may hide its model. Looking that up would need a further permission, and Converse does not need it.
+    base_model = model.rpartition("/")[2] if model.startswith("arn:") else model
+    vendor, _, name = re.sub(r"^[a-z-]+\.(?=[a-z0-9]+\.[a-z])", "", base_model).partition(".")
+    chat = ChatBedrockConverse(
+        model=model,
+        base_model=f"{vendor}.{name}" if name else vendor,
+        provider=vendor if name else "unknown",
+        client=client,
+        bedrock_client=client,  # never called, once the base model is given
+        max_tokens=settings.max_output_tokens,
+        disable_streaming=True,
+    )
+    if (chat.profile or {}).get("temperature") is not False:
+        chat.temperature = settings.temperature
+    client.meta.events.register("after-call.bedrock-runtime.Converse", _set_calls_aside)
+    return chat
+
+
+class Converse:
+    """Requests that share a prefix."""
+
+    def __init__(self, chat: ChatBedrockConverse, prefix: Prefix) -> None:
+        self._chat = chat
+        self._options: dict[str, Any] = {}
+        if prefix.tools:
+            self._options["toolConfig"] = {"tools": _Untouched(map(_write_tool, prefix.tools))}
+        self._opening = system_messages(prefix.system) + self._write(prefix.examples)
+
+    def send(self, messages: Sequence[Message]) -> Draft:
+        """Blocks until the reply has come."""
+        request = self._opening + self._write(messages)
+        try:
+            reply = self._chat.invoke(request, **self._options)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
+        return _read(reply)
+
+    def _write(self, messages: Sequence[Message]) -> list[BaseMessage]:
+        return [self._write_message(message) for message in messages]
+
+    def _write_message(self, message: Message) -> BaseMessage:
+        message = _with_legal_ids(message) if self._options else _as_plain_text(message)
+        if message.role != "tool" and not (message.text.strip() or message.calls):
+            return to_langchain(Message(role=message.role, text="(nothing)"))
+        reasoning = own_reasoning(message, self._chat.model_id, "reasoning_content")
+        return to_langchain(message, [_recoded(block, base64.b64decode) for block in reasoning])
+
+
+class _Untouched(tuple[dict[str, Any], ...]):
+    """Tools that reach botocore as they are. In a list, LangChain would rewrite them for every request."""
+
+    def __repr__(self) -> str:  # LangChain formats its debug lines even when nothing logs them
+        return f"<{len(self)} tools>"
+
+
+def _write_tool(tool: ToolDefinition) -> dict[str, Any]:
+    name = tool.alias or tool.name
+    # A blank description is refused, and some models refuse a missing one.
+    description = tool.description if tool.description.strip() else name
+    schema = as_object_schema(tool.input_schema)
+    return {"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}}}
+
+
+def _with_legal_ids(message: Message) -> Message:
+    """Examples and other providers' turns may have ids that Bedrock refuses."""
+
+    def legal(call_id: str) -> str:
+        return call_id if _LEGAL_ID.fullmatch(call_id) else hashlib.sha256(ascii(call_id).encode()).hexdigest()[:24]
+
+    if message.role == "tool":
+        return message.model_copy(update={"call_id": legal(message.call_id or "")})
+    calls = [call.model_copy(update={"id": legal(call.id)}) for call in message.calls]
+    return message.model_copy(update={"calls": calls}) if calls else message
+
+
+def _as_plain_text(message: Message) -> Message:
+    """Bedrock refuses earlier calls and results in a request that offers no tools."""
+    if message.role == "tool":
+        return Message(role="user", text=f"Tool result: {result_text(message)}")
+    calls = [f"Called {call.name} with {json.dumps(call.args, ensure_ascii=False)}" for call in message.calls]
+    return Message(role=message.role, text="\n".join([message.text, *calls]).strip()) if calls else message
+
+
+def _set_calls_aside(parsed: dict[str, Any], **_: Any) -> None:
+    """Runs before LangChain reads a reply: it raises on missing usage, and on a call with no id or odd arguments."""
+    message = parsed.get("output", {}).get("message")
+    if message is not None:
+        blocks = message.get("content", [])
+        parsed[_CALLS] = [block["toolUse"] for block in blocks if "toolUse" in block]
+        message["content"] = [block for block in blocks if "toolUse" not in block]
+        if not {"inputTokens", "outputTokens"} <= parsed.get("usage", {}).keys():
+            parsed["usage"] = {}
+
+
+def _read(reply: AIMessage) -> Draft:
+    stop = reply.response_metadata.get("stopReason")
+    uses = reply.response_metadata[_CALLS]
+    calls = [DraftCall(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
+    if stop == "malformed_tool_use" and not calls:  # the model tried, and Bedrock kept what it wrote
+        calls = [DraftCall(None, None, "(a call that Bedrock could not read)")]
+    if stop == "malformed_model_output":
+        raise failure("rejected", "Bedrock could not read what the model wrote.", usage=usage_of(reply))
+    return Draft(
+        text=reply.text,
+        calls=calls,
+        usage=usage_of(reply),
+        reasoning=[_recoded(block, _base64_text) for block in blocks_of(reply, "reasoning_content")],
+        cut_off=stop in ("max_tokens", "model_context_window_exceeded"),
+        filtered=stop in ("guardrail_intervened", "content_filtered"),
+    )
+
+
+def _base64_text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _recoded(block: dict[str, Any], recode: Any) -> dict[str, Any]:
+    """Redacted reasoning is bytes, and a record holds only text."""
+    content = block["reasoning_content"]
+    if "redacted_content" not in content:
+        return block
+    return {**block, "reasoning_content": {**content, "redacted_content": recode(content["redacted_content"])}}

@@ -1,0 +1,69 @@
+"""A model on Amazon Bedrock: by its id, an inference profile or an ARN."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tooltrial.models.base import Model, Prefix, Reply
+from tooltrial.models.replies import finish
+from tooltrial.records.messages import Message
+from tooltrial.system.errors import InputError
+from tooltrial.system.threads import in_thread
+
+if TYPE_CHECKING:
+    from langchain_aws import ChatBedrockConverse
+
+    from tooltrial.models.bedrock.converse import Converse
+
+
+class BedrockModel(Model):
+    _chat: "ChatBedrockConverse | None" = None
+
+    @property
+    def chat(self) -> "ChatBedrockConverse":
+        assert self._chat is not None, "the model is not open"
+        return self._chat
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        sent = {"temperature": self.chat.temperature, "max_output_tokens": self.chat.max_tokens}
+        return {name: value for name, value in sent.items() if value is not None}
+
+    async def open(self) -> None:
+        from tooltrial.models.bedrock.client import create_client
+
+        client = await in_thread(lambda: create_client(self.name, self.settings))
+        from tooltrial.models.bedrock.converse import create_chat
+
+        self._chat = create_chat(self.name, self.settings, client)
+
+    async def warm(self, prefix: Prefix) -> None:
+        self._converse(prefix)
+
+    async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        from tooltrial.models.bedrock.errors import bedrock_failure
+
+        converse = self._converse(prefix)
+        try:
+            # boto3 blocks. A thread for each request has no pool to wait for, and a cancelled one cannot delay exit.
+            draft = await in_thread(lambda: converse.send(messages))
+        except (BotoCoreError, ClientError) as error:
+            raise bedrock_failure(self.name, error) from None
+        return finish(draft, self.name, prefix, messages)
+
+    async def close(self) -> None:
+        if self._chat is not None:
+            chat, self._chat = self._chat, None
+            chat.client.close()
+
+    def _converse(self, prefix: Prefix) -> "Converse":
+        chat, converse = prefix.cache.get(f"bedrock:{self.name}", (None, None))
+        if converse is None or chat is not self.chat:
+            from tooltrial.models.bedrock.converse import Converse
+
+            if prefix.options.get("builtin_search"):
+                raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's do.")
+            converse = Converse(self.chat, prefix)
+            prefix.cache[f"bedrock:{self.name}"] = self.chat, converse
+        return converse

@@ -1,0 +1,54 @@
+"""What the hosted providers' failures have in common."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+from tooltrial.models.base import ModelFailure
+from tooltrial.records.usage import Usage
+from tooltrial.system.redaction import redact_message
+from tooltrial.system.terminal import one_line
+
+FailureKind = Literal["fatal", "rejected", "throttled", "unavailable"]
+
+# Refusals of a setting, which every later request would meet too.
+_BAD_SETTING = re.compile(
+    r"(?i)(does not|doesn't) support (tool|function|system|the temperature)|enable-auto-tool-choice"
+    r"|unsupported (parameter|value)|\btemperature\b|maximum tokens you requested|max_tokens is too large"
+)
+
+
+def kind_of_status(status: int, message: str) -> FailureKind:
+    if status == 429:
+        return "throttled"
+    if status in (408, 409, 425) or status >= 500:
+        return "unavailable"
+    if status in (401, 402, 403, 404, 405, 407, 410) or 300 <= status < 400 or _BAD_SETTING.search(message):
+        return "fatal"
+    return "rejected"
+
+
+def failure(
+    kind: FailureKind, message: str, headers: Mapping[str, str] | None = None, usage: Usage | None = None
+) -> ModelFailure:
+    """The message becomes one short line without secrets; providers quote keys, and gateways send whole pages."""
+    line = one_line(redact_message(message), 700)
+    return ModelFailure(kind, line, retry_after=retry_after(headers or {}), usage=usage)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds, from headers with names in lower case."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        try:
+            seconds = float(headers[name]) * unit
+        except (KeyError, ValueError):
+            continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    try:
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    except (KeyError, ValueError, OverflowError):
+        return None

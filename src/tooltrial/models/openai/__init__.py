@@ -1,0 +1,1 @@
+"""OpenAI and compatible endpoints, through langchain-openai."""

@@ -1,0 +1,93 @@
+"""A model at OpenAI, or at any endpoint that speaks its API."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tooltrial.models.base import Model, Prefix, Reply
+from tooltrial.models.openai.completions import write_tool
+from tooltrial.models.openai.endpoint import OPENAI_URL, find_endpoint
+from tooltrial.models.openai.errors import refusal, unreachable
+from tooltrial.models.replies import finish
+from tooltrial.records.messages import Message
+from tooltrial.system.errors import InputError
+
+if TYPE_CHECKING:
+    from langchain_openai import ChatOpenAI
+
+    from tooltrial.models.openai.responses import Responses
+    from tooltrial.models.openai.short_cut import ShortCut
+
+_CONNECT_SECONDS = 10.0
+_QWEN = re.compile(r"(?i)qwen|qwq")
+_OPENAI_OWN = re.compile(r"(^|/|:)(gpt-(?!oss)|o\d)")
+
+
+class OpenAIModel(Model):
+    _chat: "ChatOpenAI | None" = None
+
+    @property
+    def chat(self) -> "ChatOpenAI":
+        assert self._chat is not None, "the model is not open"
+        return self._chat
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        sent = {"temperature": self.chat.temperature, "max_output_tokens": self.chat.max_tokens}
+        return {name: value for name, value in sent.items() if value is not None}
+
+    async def open(self) -> None:
+        self._endpoint = find_endpoint()
+        import openai
+        from langchain_openai import ChatOpenAI
+
+        self._chat = ChatOpenAI(
+            model=self.name,
+            base_url=self._endpoint.url,
+            api_key=self._endpoint.key,
+            temperature=self.settings.temperature,
+            max_completion_tokens=self.settings.max_output_tokens,
+            timeout=openai.Timeout(self.settings.timeout, connect=min(self.settings.timeout, _CONNECT_SECONDS)),
+            max_retries=0,
+            http_async_client=openai.DefaultAsyncHttpxClient(),
+        )
+
+    async def warm(self, prefix: Prefix) -> None:
+        self._route(prefix)
+
+    async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
+        import openai
+
+        try:
+            draft = await self._route(prefix).send(messages)
+        except openai.APIStatusError as error:
+            raise refusal(self.name, error.status_code, error.body, error.response.headers) from None
+        except openai.APIConnectionError as error:
+            raise unreachable(self._endpoint.url, error) from None
+        return finish(draft, self.name, prefix, messages)
+
+    async def close(self) -> None:
+        if self._chat is not None:
+            chat, self._chat = self._chat, None
+            await chat.root_async_client.close()
+
+    def _route(self, prefix: Prefix) -> "ShortCut | Responses":
+        chat, route = prefix.cache.get(f"openai:{self.name}", (None, None))
+        if route is None or chat is not self.chat:
+            route = self._new_route(prefix)
+            prefix.cache[f"openai:{self.name}"] = self.chat, route
+        return route
+
+    def _new_route(self, prefix: Prefix) -> "ShortCut | Responses":
+        from tooltrial.models.openai.responses import Responses
+        from tooltrial.models.openai.short_cut import ShortCut
+
+        search = bool(prefix.options.get("builtin_search"))
+        compatible = self._endpoint.url.rstrip("/") != OPENAI_URL
+        if search and compatible and _QWEN.search(self.name):
+            return ShortCut(self.chat, prefix, {"enable_search": True})
+        if search and compatible and not _OPENAI_OWN.search(self.name):
+            raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
+        if search or self.chat._use_responses_api({"tools": [write_tool(tool) for tool in prefix.tools[:1]]}):
+            return Responses(self.chat, prefix, search=search)
+        return ShortCut(self.chat, prefix, {})
