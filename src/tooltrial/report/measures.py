@@ -1,0 +1,158 @@
+"""What one trial, and one task on one arm, count for. The rules on denominators live here."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from tooltrial.records.run_folder import Result
+from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
+from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
+
+ACCURACY = "accuracy"
+LATENCY, TOKENS, COST, TOOL_CALLS = AMOUNTS = ("latency", "total_tokens", "cost_usd", "tool_calls")
+"""Metrics that are no rates: they get a paired difference and an interval, but no verdict."""
+
+TaskMeans = dict[str, float | None]
+"""Each metric's mean over one task's repeats on one arm. None: the task is left out. Absent: it does not apply."""
+
+
+def by_task(results: Iterable[Result]) -> Iterator[dict[str, list[Result]]]:
+    """Each task's results by arm, from a stream that is ordered by task."""
+    for _, of_task in groupby(results, key=lambda result: result.task.id):
+        yield by_arm(of_task)
+
+
+def by_arm(results: Iterable[Result]) -> dict[str, list[Result]]:
+    arms: dict[str, list[Result]] = {}
+    for result in results:
+        arms.setdefault(result.trial.arm, []).append(result)
+    return arms
+
+
+def is_lost(result: Result) -> bool:
+    return result.trial.end in LOST_ENDS
+
+
+def is_graded(result: Result) -> bool:
+    """Whether the trial is inside `accuracy`. One whose scores were never written does not slip out of it."""
+    if CORRECT_ANS in result.scores:
+        return True
+    task = result.task
+    labelled = any(label is not None for label in (task.check, task.expected, task.sql, task.expected_calls))
+    return labelled and (not result.scores or result.trial.end != "answered")
+
+
+def is_right(result: Result) -> bool | None:
+    """None for a trial that was lost, unscored or outside `accuracy`. Any other failure is wrong."""
+    if is_lost(result) or not is_graded(result):
+        return None
+    if result.trial.end != "answered":
+        return False
+    score = result.scores.get(CORRECT_ANS)
+    return None if score is None or score.value is None else score.value == 1
+
+
+def is_unscored(result: Result) -> bool:
+    return result.trial.end == "answered" and is_graded(result) and is_right(result) is None
+
+
+def is_valid(result: Result) -> bool:
+    return result.trial.end == "answered" and not is_unscored(result)
+
+
+def call_failed(call: ToolCall) -> bool:
+    return call.status != "ok"
+
+
+def latency_of(trial: Trial) -> float | None:
+    return None if trial.timing is None or trial.replayed else trial.timing.latency
+
+
+def tokens_of(trial: Trial) -> int | None:
+    """The agent's and its servers' tokens, as far as they were reported."""
+    known = [spend.usage.total_tokens for spend in trial.spends if spend.usage is not None]
+    return sum(known) if known else None
+
+
+def scorer_metric(name: str) -> str:
+    """A scorer's name as a metric. A user's scorer may be called `latency`, and must not be taken for the time."""
+    return f"score_{name}" if name == ACCURACY or name in AMOUNTS else name
+
+
+def task_means(results: Sequence[Result]) -> TaskMeans:
+    """One lost or unscored repeat leaves the whole task out."""
+    trials = [_trial_values(result) for result in results]
+    if len(trials) == 1:
+        return trials[0]
+    means: TaskMeans = {}
+    for metric in dict.fromkeys(metric for values in trials for metric in values):
+        applying = [values[metric] for values in trials if metric in values]
+        known = [value for value in applying if value is not None]
+        whole = len(known) == len(applying) and not any(map(is_lost, results))
+        means[metric] = math.fsum(known) / len(known) if whole else None
+    return means
+
+
+def _trial_values(result: Result) -> TaskMeans:
+    trial = result.trial
+    values: TaskMeans = {}
+    if is_graded(result):
+        right = is_right(result)
+        values[ACCURACY] = None if right is None else float(right)
+    for name, score in result.scores.items():
+        if name != CORRECT_ANS:
+            values[scorer_metric(name)] = None if score.value is None else float(score.value)
+    amounts: TaskMeans = {
+        LATENCY: latency_of(trial),
+        TOKENS: tokens_of(trial) if trial.usage_complete else None,
+        COST: trial.cost_usd if trial.cost_complete else None,
+        TOOL_CALLS: len(trial.calls),
+    }
+    values |= dict.fromkeys(amounts) if is_unscored(result) else amounts
+    return dict.fromkeys(values) if is_lost(result) else values
+
+
+def failure_cause(result: Result, *, has_tools: bool) -> str | None:
+    """Why a trial is not right: its `end`, `unscored`, or the first fault that shows in its calls and scores.
+
+    None for a right trial, and for an answered one outside `accuracy`.
+    """
+    trial = result.trial
+    if trial.end != "answered":
+        return trial.end
+    if is_unscored(result):
+        return "unscored"
+    if is_right(result) is not False:
+        return None
+    scores = {name: score.value for name, score in result.scores.items() if score.value is not None}
+    statuses = {call.status for call in trial.calls}
+    wants_no_call = result.task.expected_calls == []
+    if not trial.calls:
+        return "no_call" if has_tools and not wants_no_call else "wrong_answer"
+    if scores.get(CORRECT_RESULT) == 1:
+        return "right_result_wrong_answer"
+    if wants_no_call or scores.get(TOOL_SELECTION) == 0 or "unknown_tool" in statuses:
+        return "wrong_tool"
+    if "malformed" in statuses or any(scores.get(name, 1) < 1 for name in ("argument_accuracy", "valid_arguments")):
+        return "bad_arguments"
+    return "tool_error" if statuses != {"ok"} else "wrong_answer"
+
+
+def expected_tool(result: Result) -> str | None:
+    """The label for the first call, with `|` between accepted names."""
+    task = result.task
+    names = task.accepted_tools or [call.tool for call in task.expected_calls or []]
+    return "|".join(dict.fromkeys(names)) or None
+
+
+def confusion(result: Result) -> tuple[str | None, str | None] | None:
+    """The labelled tool and the one chosen in its place, where the selection was wrong."""
+    score, trial = result.scores.get(TOOL_SELECTION), result.trial
+    if score is None or score.value != 0 or not (trial.calls or trial.end == "answered"):
+        return None
+    expected = expected_tool(result)
+    if not trial.calls:
+        return expected, None
+    first = trial.calls[0]
+    same_name_elsewhere = expected is not None and expected.endswith((f".{first.tool}", f"/{first.tool}"))
+    return expected, f"{first.server}.{first.tool}" if same_name_elsewhere else first.tool

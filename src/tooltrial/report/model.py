@@ -1,0 +1,224 @@
+"""The summary model: summary.json, and the source of every figure in every report. docs/outputs.md describes it.
+
+Rates run from 0 to 1, times are seconds, costs are US dollars, and None is unknown or does not apply.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from tooltrial.eval_functions.statistics.intervals import Interval
+from tooltrial.eval_functions.statistics.verdicts import Verdict
+
+
+class Rate(BaseModel):
+    """The mean of one scorer."""
+
+    mean: float | None
+    ci: Interval | None
+    trials: int
+    """The trials in the mean."""
+    unscored: int = 0
+
+
+class Seconds(BaseModel):
+    mean: float
+    p50: float
+    p95: float
+
+
+class ToolUse(BaseModel):
+    """One tool, or all the tools of one server."""
+
+    server: str
+    tool: str | None
+    calls: int
+    adoption: float | None
+    """The share of trials with at least one call."""
+    failures: int
+    failure_rate: float | None
+    latency: Seconds | None
+
+
+class Confusion(BaseModel):
+    """A first call that was not the labelled one. None stands for no call."""
+
+    expected: str | None
+    chosen: str | None
+    trials: int
+
+
+class ArmSummary(BaseModel):
+    model: str
+    backend: str | None
+    tasks: int
+    trials: int
+    replayed: int
+    """Trials whose tokens and cost were recorded earlier, and not spent in this run."""
+    ends: dict[str, int]
+    lost: int
+    """Trials that ended as `outage` or `harness_error`."""
+    left_out_tasks: int
+    """Tasks with a trial that was lost or unscored."""
+    unfinished_tasks: int
+    """Tasks of the run with a trial still to come."""
+
+    graded_trials: int
+    """The denominator of `accuracy`: every trial of a task that has a primary scorer."""
+    right: int
+    unscored: int
+    accuracy: float | None
+    accuracy_ci: Interval | None
+    valid_trials: int
+    """Graded trials that were answered and scored."""
+    valid_accuracy: float | None
+    pass_at_k: float | None
+    pass_hat_k: float | None
+    """With k the number of repeats."""
+    tool_selection_accuracy: float | None
+    scores: dict[str, Rate]
+    """Every scorer but the primary one."""
+    groups: dict[str, Rate]
+    """Accuracy by the tasks' `group`."""
+    failures: dict[str, int]
+    """By cause."""
+
+    latency_mean: float | None
+    latency_p50: float | None
+    latency_p95: float | None
+    time: dict[str, Seconds]
+    """The parts of latency: `model`, `tool`, `transport`, `tool_and_transport`, `harness`."""
+    startup_seconds: float | None
+    """To start the lasting servers, once."""
+    trial_startup_seconds: float | None
+    """The mean, where servers start for each trial."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    inner_tokens: int | None
+    total_tokens: int | None
+    """Input, output and inner together."""
+    tokens_complete: bool
+    mean_tokens: float | None
+    tool_definition_tokens: int | None
+    """An estimate, for one request."""
+    cost_usd: float | None
+    cost_complete: bool
+    cost_per_task: float | None
+    cost_per_right_answer: float | None
+
+    tool_calls: int
+    tool_calls_per_task: float | None
+    tool_failure_rate: float | None
+    tools: list[ToolUse]
+    servers: list[ToolUse]
+    confusions: list[Confusion]
+
+
+class Comparison(BaseModel):
+    """One metric of `arm` less that of `baseline`, on the tasks that both have whole.
+
+    Rates get a test, a verdict and the four paired counts, which with repeats are sums of task means.
+    """
+
+    metric: str
+    arm: str
+    baseline: str
+    pairs: int
+    left_out: int
+    left_out_arm: int
+    left_out_baseline: int
+    arm_mean: float | None = None
+    baseline_mean: float | None = None
+    difference: float | None = None
+    ci: Interval | None = None
+    both: int | float | None = None
+    only_arm: int | float | None = None
+    only_baseline: int | float | None = None
+    neither: int | float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    """After Holm's correction within the metric."""
+    verdict: Verdict | None = None
+    tasks_needed: int | None = None
+    anytime_valid: bool = False
+
+
+class ToolChange(BaseModel):
+    tool: str
+    kind: Literal["added", "removed", "changed"]
+    details: list[str] = Field(default_factory=list)
+    characters: int
+    """How much longer the definition that the model reads became."""
+
+
+class Pair(BaseModel):
+    """Two arms that are compared, and what the model is given differently in them."""
+
+    arm: str
+    baseline: str
+    identical_requests: bool = False
+    differences: list[str] = Field(default_factory=list)
+    """In anything but the tool definitions."""
+    tool_changes: list[ToolChange] = Field(default_factory=list)
+
+
+class Rank(BaseModel):
+    arm: str
+    rank: int
+    accuracy: float
+    tasks: int
+    """Those that every ranked arm has whole."""
+
+
+class Total(BaseModel):
+    """What some requests used. A total that is not complete is a lower bound."""
+
+    requests: int = 0
+    tokens: int | None = None
+    tokens_complete: bool = True
+    cost_usd: float | None = None
+    cost_complete: bool = True
+
+
+class RunSpend(BaseModel):
+    total: Total
+    """Trials, superseded attempts and the judge."""
+    judge: Total
+    superseded: Total
+    recorded: Total
+    """Replayed, and so outside `total`."""
+
+
+class Summary(BaseModel):
+    format: int = 1
+    env: str
+    tasks: int
+    repeats: int
+    trials: int
+    planned_trials: int | None
+    stopped: str | None
+    control: str | None
+    margin: float
+    anytime_valid: bool
+    decided_early: bool
+    """The run left tasks out on purpose, since its comparisons were decided."""
+    arms: dict[str, ArmSummary]
+    pairs: list[Pair]
+    comparisons: list[Comparison]
+    rankings: list[list[Rank]]
+    spend: RunSpend
+    warnings: list[str]
+
+    @property
+    def scorers(self) -> list[str]:
+        """Every scorer but the primary one that graded a trial."""
+        return list(dict.fromkeys(name for arm in self.arms.values() for name in arm.scores))
+
+
+class GateResult(BaseModel):
+    name: str
+    """Such as `mcp.accuracy >= 0.9`."""
+    passed: bool
+    message: str
+    """One sentence that stands alone."""

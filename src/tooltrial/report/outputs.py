@@ -1,0 +1,74 @@
+"""Writes the files that are derived from a run folder. Each appears whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIALS_FILE, RunFolder
+from tooltrial.report import numbers, sentences
+from tooltrial.report.model import Summary
+from tooltrial.report.summary import summarise
+from tooltrial.report.table import write_csv
+from tooltrial.system.errors import InputError
+from tooltrial.system.paths import replacing
+from tooltrial.system.terminal import one_line
+
+CSV_FILE = "results.csv"
+TEXT_FILE = "benchmark_summary.txt"
+SUMMARY_FILE = "summary.json"
+HTML_FILE = "report.html"
+
+
+def write_reports(folder: RunFolder, output: Path | None = None) -> Summary:
+    """summary.json in the run folder; the CSV there or at `output`, with benchmark_summary.txt beside it."""
+    summary = summarise(folder)
+    write_text(folder.path / SUMMARY_FILE, summary.model_dump_json(indent=1) + "\n")
+    csv_path = folder.path / CSV_FILE if output is None else Path(output)
+    with _writing(csv_path) as scratch:
+        write_csv(folder, summary.scorers, scratch)
+    write_text(csv_path.with_name(TEXT_FILE), _summary_text(summary))
+    return summary
+
+
+def check_output_path(path: Path) -> None:
+    """Refuse a place that is a folder, or that holds a run's own records."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if path.name in (RUN_FILE, TASKS_FILE, TRIALS_FILE, SCORES_FILE) and path.with_name(RUN_FILE).exists():
+        raise InputError(f"Cannot write {path}: it holds the records of a run.")
+
+
+def write_text(path: Path, text: str) -> None:
+    with _writing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[Path]:
+    try:
+        check_output_path(path)
+        if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
+            yield path
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path.resolve()) as scratch:
+            yield scratch
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _summary_text(summary: Summary) -> str:
+    blocks = [
+        [
+            f"Arm: {name}",
+            f"Total Tasks: {arm.tasks}",
+            f"Avg Latency S: {numbers.UNKNOWN if arm.latency_mean is None else f'{arm.latency_mean:.3f}'}",
+            f"Tool Selection Accuracy: {numbers.percent(arm.tool_selection_accuracy)}",
+            f"Answer Accuracy: {numbers.percent(arm.accuracy)}",
+            f"Right Trials: {arm.right} of {arm.graded_trials} ({arm.lost} lost, {arm.unscored} unscored)",
+        ]
+        for name, arm in summary.arms.items()
+    ]
+    blocks += [sentences.findings(pair, summary.comparisons, summary.margin)[1] for pair in summary.pairs]
+    blocks.append([*sentences.run_notes(summary), *summary.warnings])
+    return "\n\n".join("\n".join(one_line(line, 2000) for line in block) for block in blocks if block) + "\n"

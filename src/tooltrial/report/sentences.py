@@ -1,0 +1,163 @@
+"""Comparisons and notes in plain words. The text is raw: each report escapes it in its own way."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from tooltrial.records.score import TOOL_SELECTION
+from tooltrial.report import numbers
+from tooltrial.report.measures import ACCURACY, COST, LATENCY, TOKENS, TOOL_CALLS
+from tooltrial.report.model import Comparison, Pair, Rank, Summary, Total
+from tooltrial.report.tool_changes import describe_change
+
+AMOUNT_FORMATS: dict[str, tuple[str, numbers.Format]] = {
+    LATENCY: ("latency", numbers.seconds),
+    TOKENS: ("tokens", numbers.count),
+    COST: ("cost", numbers.dollars),
+    TOOL_CALLS: ("tool calls", numbers.count),
+}
+_MAX_LISTED = 5
+
+
+def metric_label(metric: str) -> str:
+    return "tool selection" if metric == TOOL_SELECTION else metric
+
+
+def verdict_clause(comparison: Comparison, margin: float) -> str:
+    arm, baseline, metric = comparison.arm, comparison.baseline, metric_label(comparison.metric)
+    if comparison.verdict in ("better", "worse"):
+        return f"{arm} is {comparison.verdict} than {baseline} in {metric}"
+    if comparison.verdict == "equivalent":
+        return f"{arm} is equivalent to {baseline} in {metric}, within {numbers.plain(margin * 100)} points"
+    return f"{arm} against {baseline} is undecided in {metric}"
+
+
+def comparison_sentence(comparison: Comparison, margin: float) -> str:
+    """For a rate."""
+    claim, left_out = verdict_clause(comparison, margin), _left_out(comparison)
+    if comparison.p_adjusted is None:
+        return f"{claim}: no task has a result in both{left_out}."
+    kind = "anytime-valid 95% interval" if comparison.anytime_valid else "95% interval"
+    needed = comparison.tasks_needed
+    return (
+        f"{claim}: {numbers.percent(comparison.arm_mean)} against {numbers.percent(comparison.baseline_mean)} "
+        f"on {numbers.counted(comparison.pairs, 'task')}, {numbers.points(comparison.difference)} points "
+        f"({kind} {numbers.interval(comparison.ci, numbers.points)}, {numbers.p_value(comparison.p_adjusted)})"
+        f"{left_out}{f'; about {numbers.count(needed)} tasks would decide it' if needed else ''}."
+    )
+
+
+def amounts_sentence(comparisons: Sequence[Comparison]) -> str | None:
+    """What one arm takes more or less than the other, from the comparisons of one pair."""
+    parts = [_amount(comparison) for comparison in comparisons if comparison.metric in AMOUNT_FORMATS]
+    return f"Per task: {', '.join(parts)}." if parts else None
+
+
+def paired_counts_sentence(comparison: Comparison) -> str:
+    return (
+        f"Right in both: {numbers.count(comparison.both)}; only {comparison.arm}: {numbers.count(comparison.only_arm)}; "
+        f"only {comparison.baseline}: {numbers.count(comparison.only_baseline)}; "
+        f"neither: {numbers.count(comparison.neither)}."
+    )
+
+
+def pair_notes(pair: Pair) -> Iterator[str]:
+    """What was and was not the same for the model."""
+    if pair.identical_requests:
+        yield (
+            "The tool definitions are identical, so accuracy can differ only by chance or transport faults: "
+            "the finding is the overhead."
+        )
+    elif pair.tool_changes:
+        size = numbers.signed(sum(change.characters for change in pair.tool_changes), numbers.count)
+        listed = some([describe_change(change) for change in pair.tool_changes], "; ")
+        yield (
+            f"From {pair.baseline} to {pair.arm}, the definitions of {numbers.counted(len(pair.tool_changes), 'tool')} "
+            f"differ, by {size} characters in all: {listed}."
+        )
+    if pair.differences:
+        yield f"They differ in: {', '.join(pair.differences)}."
+
+
+def findings(pair: Pair, comparisons: Sequence[Comparison], margin: float) -> tuple[Comparison | None, list[str]]:
+    """A pair's leading comparison, and all its sentences with that one's first."""
+    own = [found for found in comparisons if (found.arm, found.baseline) == (pair.arm, pair.baseline)]
+    rates = [found for found in own if found.verdict is not None]
+    lead = rates[0] if rates else None
+    graded = lead is not None and lead.metric == ACCURACY
+    # Beside accuracy, a further scorer earns a sentence only by a difference; summary.json has them all.
+    shown = [
+        c for c in rates if not graded or c.metric in (ACCURACY, TOOL_SELECTION) or c.verdict in ("better", "worse")
+    ]
+    lines = [comparison_sentence(comparison, margin) for comparison in shown]
+    if not lines:
+        lines.append(f"{pair.arm} against {pair.baseline}: no task has a score in both.")
+    if lead is not None and graded and lead.pairs:
+        lines.insert(1, paired_counts_sentence(lead))
+    if amounts := amounts_sentence(own):
+        lines.append(amounts)
+    return lead, [*lines, *pair_notes(pair)]
+
+
+def ranking_sentence(ranks: Sequence[Rank]) -> str:
+    places = ", ".join(f"{rank.rank}. {rank.arm} ({numbers.percent(rank.accuracy)})" for rank in ranks)
+    return f"Ranked by accuracy on the {numbers.counted(ranks[0].tasks, 'task')} that all have whole: {places}."
+
+
+def headline(summary: Summary) -> str:
+    repeats = f", {summary.repeats} repeats" if summary.repeats > 1 else ""
+    models = ", ".join(dict.fromkeys(arm.model for arm in summary.arms.values() if arm.model))
+    size = f"{numbers.counted(summary.tasks, 'task')}{repeats}, {numbers.counted(summary.trials, 'trial')}"
+    return f"{summary.env}: {size}{f', {models}' if models else ''}"
+
+
+def run_notes(summary: Summary) -> Iterator[str]:
+    """What a reader must know of the run as a whole, but for its warnings."""
+    yield from map(ranking_sentence, summary.rankings)
+    progress = f"{numbers.count(summary.trials)} of {numbers.count(summary.planned_trials)} trials"
+    if summary.decided_early:
+        yield f"Decided after {progress}."
+    elif summary.planned_trials is not None and summary.trials < summary.planned_trials:
+        yield f"Unfinished: {progress} have run.{f' {summary.stopped}' if summary.stopped else ''}"
+    if summary.anytime_valid:
+        yield "Tests and intervals of rates are anytime-valid. Those of latency, tokens and cost are ordinary ones."
+    arms, spend = summary.arms.values(), summary.spend
+    if replayed := sum(arm.replayed for arm in arms):
+        yield f"{numbers.counted(replayed, 'trial')} replayed: no latency, and tokens and cost are recorded, not spent."
+    if any(arm.total_tokens is not None and not arm.tokens_complete for arm in arms) or any(
+        arm.cost_usd is not None and not arm.cost_complete for arm in arms
+    ):
+        yield "≥ marks a total with holes: some requests have no known usage or price."
+    extras = {"the judge": spend.judge, "superseded attempts": spend.superseded}
+    if parts := [f"{_spent(total)} on {name}" for name, total in extras.items() if total.requests]:
+        yield f"The run spent {_spent(spend.total)}, of which {' and '.join(parts)}."
+
+
+def some(items: Sequence[str], separator: str = ", ", limit: int = _MAX_LISTED) -> str:
+    rest = len(items) - limit
+    return separator.join([*items[:limit], *([f"and {numbers.count(rest)} more"] if rest > 0 else [])])
+
+
+def _spent(total: Total) -> str:
+    tokens = numbers.at_least(numbers.count(total.tokens), complete=total.tokens_complete)
+    cost = numbers.at_least(numbers.dollars(total.cost_usd), complete=total.cost_complete)
+    used = "unknown tokens" if total.tokens is None else f"{tokens} tokens"
+    return f"{used} ({'cost unknown' if total.cost_usd is None else cost})"
+
+
+def _amount(comparison: Comparison) -> str:
+    label, unsigned = AMOUNT_FORMATS[comparison.metric]
+    if comparison.ci == (0, 0):
+        return f"same {label}"
+    write = partial(numbers.signed, write=unsigned)
+    spread = comparison.ci is not None and write(comparison.ci[0]) != write(comparison.ci[1])
+    return f"{label} {write(comparison.difference)}" + (
+        f" ({numbers.interval(comparison.ci, write)})" if spread else ""
+    )
+
+
+def _left_out(comparison: Comparison) -> str:
+    if not comparison.left_out:
+        return ""
+    by_arm = [(comparison.left_out_arm, comparison.arm), (comparison.left_out_baseline, comparison.baseline)]
+    where = ", ".join(f"{numbers.count(tasks)} in {arm}" for tasks, arm in by_arm if tasks)
+    return f"; {numbers.counted(comparison.left_out, 'task')} left out as lost or unscored ({where})"
