@@ -76,6 +76,8 @@ def log(x: Number, base: Number = Fraction(10), natural: bool = False) -> Real:
     """Logarithm of x."""
     if x <= 0:
         raise ValueError("x must be above zero")
+    if natural and base != 10:
+        raise ValueError("give base or natural, not both")
     if base <= 0 or base == 1:
         raise ValueError("base must be above zero, and not 1")
     return WORKING.divide(WORKING.ln(as_decimal(x)), 1 if natural else WORKING.ln(as_decimal(base)))
