@@ -1,0 +1,148 @@
+"""From rows to tasks."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tooltrial.envs.task_files.field_names import NAMES, field_of, folded
+from tooltrial.envs.task_files.formats import read_rows
+from tooltrial.envs.task_files.labels import READERS, final_value, from_cell
+from tooltrial.envs.task_files.rows import Row
+from tooltrial.records.task import Task
+from tooltrial.system.errors import InputError, describe_invalid
+from tooltrial.system.terminal import one_line
+from tooltrial.system.text_files.values import plain
+
+_log = logging.getLogger(__name__)
+
+_GRADED_BY = ("expected", "expected_calls", "sql", "check")
+_SPELLINGS = {folded(name): name for field in (*_GRADED_BY, "tool", "tolerance", "question") for name in NAMES[field]}
+_LIKELY_LABELS = ("groundtruth", "gold", "goldanswer", "target", "reference", "label", "correctanswer", "solution")
+_SQL = re.compile(r"(?i)[\s(]*(select|with)\b")
+
+
+def read_tasks(path: Path) -> list[Task]:
+    """Every task of a file, or an InputError that names the place and the cause."""
+    rows = read_rows(path)
+    if not rows:
+        raise InputError(f"{path} holds no tasks.")
+    tasks = tasks_from_rows(rows)
+    for name, meant in dict(hint for task in tasks for hint in _hints(task)).items():
+        _log.warning(
+            "%s: '%s' is kept as metadata, and grades nothing. Did you mean '%s'?", path, one_line(name), meant
+        )
+    return tasks
+
+
+def tasks_from_rows(rows: Sequence[Row]) -> list[Task]:
+    tasks = [task_from_row(row) for row in rows]
+    first_rows: dict[str, Row] = {}
+    for row, task in zip(rows, tasks, strict=True):
+        first = first_rows.setdefault(task.id, row)
+        if first is not row:
+            numbered = any(each.get(*NAMES["id"]) is None for each in (first, row))
+            note = " A task without an id is numbered by its position." if numbered else ""
+            raise row.error(f"the id '{one_line(task.id)}' is already used at {first.place}.{note}")
+    return tasks
+
+
+def task_from_row(row: Row) -> Task:
+    """Fields that a task does not have become its metadata."""
+    try:
+        return Task.model_validate(plain(row.fields) if _is_stored_task(row) else _task_fields(row))
+    except ValidationError as error:
+        raise row.error(f"{one_line(describe_invalid(error), 400)}.") from None
+
+
+def names_in(row: Row) -> dict[str, str]:
+    """For each field of a task that the row has, the row's name for it."""
+    found: dict[str, list[str]] = {}
+    for name in row.names:
+        if field := field_of(name):
+            found.setdefault(field, []).append(name)
+    names = {field: _preferred(field, candidates, row) for field, candidates in found.items()}
+    if folded(names.get("sql", "")) == "query" and row.get("db_name") is None and not _SQL.match(str(row.get("query"))):
+        del names["sql"]  # in other data sets, the words for a search engine
+    return names
+
+
+def _preferred(field: str, candidates: list[str], row: Row) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    order = [folded(name) for name in NAMES[field]]
+    first, second, *_ = sorted(candidates, key=lambda name: order.index(folded(name)))
+    if folded(first) == folded(second) or (field == "question" and folded(first) != field):
+        raise row.error(f"both '{first}' and '{second}' could be the task's '{field}'. Rename one.")
+    return first
+
+
+def _is_stored_task(row: Row) -> bool:
+    """A line of a run's tasks.jsonl is taken exactly as it is."""
+    return not row.columns and row.fields.keys() == Task.model_fields.keys() and row.fields["metadata"] is not None
+
+
+def _task_fields(row: Row) -> dict[str, Any]:
+    names = names_in(row)
+    fields = {field: value for field, name in names.items() if (value := _value(row, field, name)) is not None}
+    if "question" not in fields:
+        raise row.error(_why_no_question(row, names))
+    others = {name: plain(value) for name, value in row.fields.items() if name not in names.values()}
+    if folded(names.get("expected", "")) == "answer" and (final := final_value(fields.get("expected"))):
+        others[names["expected"]], fields["expected"] = fields["expected"], final
+    if not fields.keys() & _GRADED_BY:
+        _refuse_mistyped_label(row, others, fields)
+    metadata = fields.pop("metadata", {})
+    if not isinstance(metadata, dict):
+        metadata = {names["metadata"]: metadata}
+    for name in metadata.keys() & others.keys():
+        if metadata[name] != others[name]:
+            raise row.error(f"'{one_line(name)}' is given twice: as a field, and inside 'metadata'.")
+    return {"id": str(row.number), **fields, "metadata": others | metadata}
+
+
+def _value(row: Row, field: str, name: str) -> Any:
+    value = row.fields.get(name)
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return None
+    try:
+        return READERS[field](from_cell(field, value) if row.columns and isinstance(value, str) else value)
+    except ValueError as error:
+        raise row.error(f"'{name}' {error}.") from None
+
+
+def _why_no_question(row: Row, names: dict[str, str]) -> str:
+    if "question" in names:
+        return f"'{names['question']}' is empty."
+    typo = next((name for name in row.names if field_of(_meant(name) or "") == "question"), None)
+    hint = f"Is '{one_line(typo)}' meant to be 'question'?" if typo else "Name one of them 'question'."
+    return f"there is no question among the fields ({one_line(', '.join(row.names), 200)}). {hint}"
+
+
+def _refuse_mistyped_label(row: Row, others: dict[str, Any], fields: dict[str, Any]) -> None:
+    for name, value in others.items():
+        meant = _meant(name)
+        if value is not None and meant and field_of(meant) in _GRADED_BY and field_of(meant) not in fields:
+            raise row.error(f"the task has no label, and '{one_line(name)}' is no known field. Did you mean '{meant}'?")
+
+
+def _hints(task: Task) -> Iterator[tuple[str, str]]:
+    """Metadata that was probably meant as a label, with the name that would make it one."""
+    for name, value in task.metadata.items():
+        meant = _meant(name)
+        if folded(name) in _LIKELY_LABELS and all(getattr(task, field) is None for field in _GRADED_BY):
+            meant = "expected"
+        if value is not None and meant and getattr(task, field_of(meant) or "question") is None:
+            yield name, meant
+
+
+@lru_cache(maxsize=4096)
+def _meant(name: str) -> str | None:
+    """The field name of which this is a near miss."""
+    near = [] if field_of(name) else get_close_matches(folded(name)[:50], _SPELLINGS, n=1, cutoff=0.82)
+    return _SPELLINGS[near[0]] if near else None

@@ -1,0 +1,106 @@
+"""xlsx: the one visible sheet that holds tasks."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from openpyxl import load_workbook
+from openpyxl.utils import column_index_from_string
+
+from tooltrial.envs.task_files.rows import Row
+from tooltrial.envs.task_files.tables import Cell, Doubtful, Record, find_header, rows_of_table
+from tooltrial.envs.task_files.workbook_cells import cell_text
+from tooltrial.system.errors import InputError
+from tooltrial.system.terminal import one_line
+
+MAX_UNPACKED_BYTES = 100 * 2**20
+MAX_CELLS = 5_000_000
+
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
+_NOT_CALCULATED = Doubtful("is a formula without a saved value. Open the file in a spreadsheet and save it again")
+
+
+def rows_of_workbook(data: bytes, path: Path) -> list[Row]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of each feature that it does not keep
+            sheets = {title: records for title, records in _Workbook(data, path).sheets() if records}
+    except InputError:
+        raise
+    except Exception as error:  # a damaged file can fail anywhere in the zip, XML or workbook layers
+        raise InputError(f"{path} is not an xlsx workbook, or is damaged. Save it again as xlsx or CSV.") from error
+    titles = [title for title, records in sheets.items() if "question" in find_header(records).task_fields]
+    titles = titles or list(sheets)
+    if len(titles) > 1:
+        raise InputError(
+            f"{path} has several sheets that could be meant ({one_line(', '.join(titles))}). "
+            "Hide or delete all but one."
+        )
+    return rows_of_table(sheets[titles[0]], f"{path}, sheet '{one_line(titles[0])}'") if titles else []
+
+
+class _Workbook:
+    def __init__(self, data: bytes, path: Path) -> None:
+        self._path = path
+        self._cells = 0
+        self._archive = zipfile.ZipFile(io.BytesIO(data))
+        # zipfile never unpacks more than a member declares.
+        if sum(member.file_size for member in self._archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. Use CSV.")
+        # Libraries that calculate nothing save 0 for each formula, and ask the spreadsheet to calculate on loading.
+        self._zero_is_placeholder = b'fullCalcOnLoad="1"' in self._archive.read("xl/workbook.xml")
+        self._values = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        self._data = data
+
+    def sheets(self) -> Iterator[tuple[str, list[Record]]]:
+        for sheet in self._values.worksheets:
+            if sheet.sheet_state == "visible":
+                yield sheet.title, self._records(sheet)
+
+    def _records(self, sheet: Any) -> list[Record]:
+        xml = self._archive.read(sheet._worksheet_path)  # openpyxl's streaming reader does not report merged cells
+        formulas = self._formulas(sheet.title) if re.search(rb"<(\w+:)?f[ >/]", xml) else set()
+        grid: dict[int, list[Cell]] = {}
+        for number, row in self._rows(sheet):
+            cells = [self._cell(cell, (number, column) in formulas) for column, cell in enumerate(row)]
+            if any(cells):
+                grid[number] = cells
+        for letters, first, last in _MERGED.findall(xml):
+            self._fill_down(grid, column_index_from_string(letters.decode()) - 1, int(first), int(last))
+        return [Record(number, cells) for number, cells in grid.items()]
+
+    def _formulas(self, title: str) -> set[tuple[int, int]]:
+        sheet = load_workbook(io.BytesIO(self._data), read_only=True, keep_links=False)[title]
+        rows = self._rows(sheet)
+        return {(number, column) for number, row in rows for column, cell in enumerate(row) if cell.data_type == "f"}
+
+    def _rows(self, sheet: Any) -> Iterator[tuple[int, Any]]:
+        sheet.reset_dimensions()  # some programs state a size that is too small, which would drop rows
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            self._count(len(row) or 1)
+            yield number, row
+
+    def _cell(self, cell: Any, is_formula: bool) -> Cell:
+        if is_formula and cell.value is None and cell.data_type != "str":
+            return _NOT_CALCULATED
+        if is_formula and cell.value == 0 and self._zero_is_placeholder:
+            return _NOT_CALCULATED
+        return cell_text(cell, is_formula)
+
+    def _fill_down(self, grid: dict[int, list[Cell]], column: int, first: int, last: int) -> None:
+        """A cell merged over several rows holds for each, unless it is the header's."""
+        value = "".join(cell for cell in grid.get(first, [])[column : column + 1] if isinstance(cell, str))
+        self._count(max(0, last - first))
+        if value and "question" not in Record(first, grid[first]).task_fields:
+            for cells in filter(None, map(grid.get, range(first + 1, last + 1))):
+                self._count(max(0, column + 1 - len(cells)))
+                cells.extend([""] * (column + 1 - len(cells)))
+                cells[column] = value
+
+    def _count(self, cells: int) -> None:
+        self._cells += cells
+        if self._cells > MAX_CELLS:
+            raise InputError(f"{self._path} has more than the limit of {MAX_CELLS:,} cells, blank ones too. Use CSV.")
