@@ -219,6 +219,7 @@ class Summary(BaseModel):
 class GateResult(BaseModel):
     name: str
     """Such as `mcp.accuracy >= 0.9`."""
+    arm: str | None = None
     passed: bool
     message: str
     """One sentence that stands alone."""

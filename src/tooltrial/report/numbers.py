@@ -59,6 +59,12 @@ def plain(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.10g}"
 
 
+def beside(value: float, limit: float) -> str:
+    """Short, but with enough digits to show on which side of a gate's limit it lies."""
+    rounded = (float(f"{value:.{digits}g}") for digits in range(max(4, len(f"{value:.0f}")), 11))
+    return plain(next((near for near in rounded if (near - limit) * (value - limit) > 0), value))
+
+
 def signed(value: float | None, write: Format) -> str:
     return f"+{write(value)}" if value is not None and value > 0 else write(value)
 

@@ -1,12 +1,18 @@
 """Writes the files that are derived from a run folder. Each appears whole or not at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIALS_FILE, RunFolder
 from tooltrial.report import numbers, sentences
-from tooltrial.report.model import Summary
+from tooltrial.report.failed_trials import failed_trials
+from tooltrial.report.gates import check_gates
+from tooltrial.report.junit import junit_xml
+from tooltrial.report.markdown import changes_markdown, run_markdown
+from tooltrial.report.model import GateResult, Summary
+from tooltrial.report.run_changes import RunChanges
 from tooltrial.report.summary import summarise
 from tooltrial.report.table import write_csv
 from tooltrial.system.errors import InputError
@@ -28,6 +34,30 @@ def write_reports(folder: RunFolder, output: Path | None = None) -> Summary:
         write_csv(folder, summary.scorers, scratch)
     write_text(csv_path.with_name(TEXT_FILE), _summary_text(summary))
     return summary
+
+
+def apply_gates(folder: RunFolder, summary: Summary, experiment: Experiment) -> list[GateResult]:
+    """Check the experiment's gates, and write its JUnit and Markdown files whether or not they pass."""
+    gates = check_gates(summary, experiment)
+    if experiment.junit is not None:
+        details = failed_trials(folder, [gate.arm for gate in gates if gate.arm and not gate.passed])
+        write_text(
+            Path(experiment.junit), junit_xml(f"tooltrial.{summary.env}", gates, details, _summary_text(summary))
+        )
+    if experiment.markdown is not None:
+        write_text(Path(experiment.markdown), run_markdown(summary, gates))
+    return gates
+
+
+def write_change_files(
+    changes: RunChanges, gates: Sequence[GateResult], *, junit: Path | None, markdown: Path | None
+) -> None:
+    if junit is not None:
+        details = {arm.name: changes.arm_text(arm) for arm in changes.arms}
+        output = "\n\n".join([changes.headline(), *details.values(), *changes.notes()])
+        write_text(junit, junit_xml("tooltrial.compare", gates, details, output))
+    if markdown is not None:
+        write_text(markdown, changes_markdown(changes, gates))
 
 
 def check_output_path(path: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from tooltrial.eval_functions.statistics.intervals import ALPHA
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.measures import ACCURACY, COST, LATENCY, TOKENS, TOOL_CALLS
@@ -37,11 +38,13 @@ def comparison_sentence(comparison: Comparison, margin: float) -> str:
     if comparison.p_adjusted is None:
         return f"{claim}: no task has a result in both{left_out}."
     kind = "anytime-valid 95% interval" if comparison.anytime_valid else "95% interval"
-    needed = comparison.tasks_needed
+    needed, p = comparison.tasks_needed, numbers.p_value(comparison.p_adjusted)
+    if (comparison.p_value or 0) < ALPHA <= comparison.p_adjusted:
+        p += " after Holm's correction"
     return (
         f"{claim}: {numbers.percent(comparison.arm_mean)} against {numbers.percent(comparison.baseline_mean)} "
         f"on {numbers.counted(comparison.pairs, 'task')}, {numbers.points(comparison.difference)} points "
-        f"({kind} {numbers.interval(comparison.ci, numbers.points)}, {numbers.p_value(comparison.p_adjusted)})"
+        f"({kind} {numbers.interval(comparison.ci, numbers.points)}, {p})"
         f"{left_out}{f'; about {numbers.count(needed)} tasks would decide it' if needed else ''}."
     )
 
@@ -54,7 +57,8 @@ def amounts_sentence(comparisons: Sequence[Comparison]) -> str | None:
 
 def paired_counts_sentence(comparison: Comparison) -> str:
     return (
-        f"Right in both: {numbers.count(comparison.both)}; only {comparison.arm}: {numbers.count(comparison.only_arm)}; "
+        f"Right in both: {numbers.count(comparison.both)}; "
+        f"only {comparison.arm}: {numbers.count(comparison.only_arm)}; "
         f"only {comparison.baseline}: {numbers.count(comparison.only_baseline)}; "
         f"neither: {numbers.count(comparison.neither)}."
     )
@@ -146,7 +150,7 @@ def _spent(total: Total) -> str:
 
 def _amount(comparison: Comparison) -> str:
     label, unsigned = AMOUNT_FORMATS[comparison.metric]
-    if comparison.ci == (0, 0):
+    if comparison.difference == 0 and comparison.ci in (None, (0, 0)):
         return f"same {label}"
     write = partial(numbers.signed, write=unsigned)
     spread = comparison.ci is not None and write(comparison.ci[0]) != write(comparison.ci[1])

@@ -11,6 +11,7 @@ from rich.text import Text
 from tooltrial.report import sentences
 from tooltrial.report.model import Comparison, GateResult, Summary
 from tooltrial.report.rows import Row, sections
+from tooltrial.report.run_changes import RunChanges
 from tooltrial.system.terminal import one_line
 
 _VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "equivalent": "bold", "undecided": "bold yellow"}
@@ -27,7 +28,7 @@ def print_summary(summary: Summary, console: Console) -> None:
             console.print()
             console.print(table)
         for pair in summary.pairs:
-            print_findings(console, *sentences.findings(pair, summary.comparisons, summary.margin), summary.margin)
+            _print_findings(console, *sentences.findings(pair, summary.comparisons, summary.margin), summary.margin)
     notes = list(sentences.run_notes(summary))
     if notes or summary.warnings:
         console.print()
@@ -37,7 +38,21 @@ def print_summary(summary: Summary, console: Console) -> None:
         print_line(console, f"Warning: {warning}", "yellow")
 
 
-def print_findings(console: Console, lead: Comparison | None, lines: Sequence[str], margin: float) -> None:
+def print_run_changes(changes: RunChanges, console: Console) -> None:
+    print_line(console, changes.headline(), "bold")
+    for arm in changes.arms:
+        _print_findings(console, *changes.findings(arm), changes.margin)
+        for title, tasks in arm.task_lists():
+            print_line(console, title, indent=2)
+            for line in tasks:
+                print_line(console, line, indent=4)
+    if notes := list(changes.notes()):
+        console.print()
+    for note in notes:
+        print_line(console, note)
+
+
+def _print_findings(console: Console, lead: Comparison | None, lines: Sequence[str], margin: float) -> None:
     console.print()
     first = _text(lines[0])
     if lead is not None and lead.verdict is not None:

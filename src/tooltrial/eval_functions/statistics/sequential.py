@@ -1,9 +1,9 @@
 """A test and an interval that stay valid however often one looks.
 
 A gambler bets, task by task, that the mean difference is not m. If it is m the game is fair, and by Ville's inequality
-the chance that the stake ever grows twentyfold is at most 5%. The stake is spread evenly over all constant bets: Cover's
-universal portfolio, as in Orabona and Jun (arXiv:2110.14099). For m = 0 at one repeat, that is the beta-mixture test on
-the disagreements. It asks only that each difference lies between -1 and 1, so means over repeats are as valid.
+the chance that the stake ever grows twentyfold is at most 5%. The stake is spread evenly over all constant bets:
+Cover's universal portfolio (Orabona and Jun, arXiv:2110.14099). For m = 0 at one repeat, that is the beta-mixture test
+on the disagreements. It asks only that each difference lies between -1 and 1, so means over repeats are as valid.
 """
 
 import math
@@ -104,7 +104,8 @@ def _log_stake(counts: Mapping[float, int], mean: float) -> float:
 
 
 def _log_returns(difference: float | Floats, mean: float | Floats) -> Floats:
-    return np.log(_BETS * ((1 + difference) / (1 + mean)) + (1 - _BETS) * ((1 - difference) / (1 - mean)))
+    returns: Floats = _BETS * ((1 + difference) / (1 + mean)) + (1 - _BETS) * ((1 - difference) / (1 - mean))
+    return np.log(returns)
 
 
 def _log_mean(logs: Floats) -> Floats:

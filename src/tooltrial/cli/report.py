@@ -1,0 +1,35 @@
+"""`tooltrial report`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tooltrial.cli.gate_options import OUTPUT_FILE, gate_options
+
+
+@click.command("report")
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option("--output", type=OUTPUT_FILE, help="The CSV; by default results.csv in the run folder.")
+@gate_options
+def command(run: Path, output: Path | None, **gate_settings: Any) -> None:
+    """Rebuild a run's reports from its folder, finished or not."""
+    from rich.console import Console
+
+    from tooltrial.records.experiment import Experiment
+    from tooltrial.records.run_folder import RunFolder
+    from tooltrial.report.gates import validate_gates
+    from tooltrial.report.outputs import apply_gates, write_reports
+    from tooltrial.report.terminal import print_gates, print_line, print_summary
+
+    folder, console = RunFolder(run), Console()
+    # Only what is asked for now: the stored settings name gates and files of another day, or of another person.
+    asked = Experiment(repeats=folder.info.experiment.repeats, **gate_settings)
+    summary = write_reports(folder, output)
+    validate_gates(asked, list(summary.arms), [*folder.info.scorers, *summary.scorers], summary.control)
+    gates = apply_gates(folder, summary, asked)
+    print_summary(summary, console)
+    print_gates(gates, console)
+    print_line(Console(stderr=True), f"The reports are in {run}{f', and the CSV is {output}' if output else ''}.")
+    if not all(gate.passed for gate in gates):
+        raise SystemExit(1)
