@@ -79,7 +79,8 @@ class Env:
         return {arm.name: arm for arm in [*arms, Arm(name="none")]}
 
     def default_arms(self, user: UserServers, tasks: Sequence[Task]) -> list[str]:
-        return list(self.arms(user))
+        has_only_config = user.from_mcp_config and not user.from_tools_file
+        return [name for name in self.arms(user) if not (name == "native" and has_only_config)]
 
     def question(self, task: Task) -> str:
         """The user message that opens a trial."""
@@ -89,10 +90,12 @@ class Env:
     def primary_scorer(cls, task: Task) -> str | None:
         """The scorer that fills `correct_ans`; None leaves the task outside `accuracy`."""
         if task.check is not None:
+            if "check" not in cls.scorers:
+                raise InputError(f"Task '{task.id}' has a check command, which only --env workspace runs.")
             return "check"
         if task.expected is not None:
             return "answer_match"
-        if task.sql is not None:
+        if task.sql is not None and "sql_match" in cls.scorers:
             return "sql_match"
         return "calls_match" if task.expected_calls is not None else None
 
@@ -113,5 +116,6 @@ class Env:
         """Test the labels without a model, inside `open`."""
         return []
 
-    def export(self, run_dir: Path) -> None:
+    @classmethod
+    def export(cls, run_dir: Path) -> None:
         """Write the env's own derived files into a run folder."""

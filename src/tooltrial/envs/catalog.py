@@ -10,6 +10,10 @@ ENVS: Plugins[type[Env]] = Plugins(
     "env",
     {
         "math": "tooltrial.envs.math.env:MathEnv",
+        "bfcl": "tooltrial.envs.bfcl.env:BfclEnv",
+        "database": "tooltrial.envs.database.env:DatabaseEnv",
+        "search": "tooltrial.envs.search.env:SearchEnv",
+        "workspace": "tooltrial.envs.workspace.env:WorkspaceEnv",
         CUSTOM: "tooltrial.envs.base:Env",
     },
 )

@@ -46,8 +46,7 @@ class RunWriter:
 
     def __exit__(self, *_: object) -> None:
         with self._cleanup, suppress(OSError):
-            for descriptor in self._unsynced:
-                os.fsync(descriptor)
+            _flush(self._unsynced)
 
     def start(self, info: RunInfo, tasks: Iterable[Task]) -> None:
         """Begin a run. run.json comes last: a folder without it holds no run."""
@@ -78,7 +77,7 @@ class RunWriter:
             descriptors, self._unsynced = self._unsynced, set()
             if descriptors:
                 with self._writing():
-                    await asyncio.to_thread(lambda: [os.fsync(descriptor) for descriptor in descriptors])
+                    await asyncio.to_thread(_flush, descriptors)
 
     def _append(self, name: str, record: BaseModel) -> None:
         pending = memoryview(as_line(record))
@@ -117,6 +116,11 @@ def as_line(record: BaseModel) -> bytes:
     if may_hold_secret(text):
         text = json.dumps(redact_data(json.loads(text)), ensure_ascii=False)
     return text.encode(errors="replace") + b"\n"
+
+
+def _flush(descriptors: set[int]) -> None:
+    for descriptor in descriptors:
+        os.fsync(descriptor)
 
 
 def _drop_torn_line(descriptor: int) -> None:

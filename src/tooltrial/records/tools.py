@@ -17,8 +17,6 @@ class ServerSpec(BaseModel):
     """Handed to the registry's build function."""
     model: str | None = None
     """The model that completes the registry's prompts; `ARM_MODEL` stands for the arm's."""
-    pass_env: list[str] = Field(default_factory=list)
-    """Variables of ours that a bundled registry's process needs, such as a provider's key."""
     command: str | None = None
     args: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
@@ -40,6 +41,36 @@ def report_evidence(**facts: Any) -> None:
 def report_queued(seconds: float) -> None:
     """Leave time that the running call spent waiting for a rate limit out of its latency."""
     current_signals.get(Signals()).queued_seconds += seconds
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The harness's reply to a server's prompt; no text means that the request failed."""
+
+    text: str | None
+    signals: Signals
+    error: str = ""
+
+
+Completer = Callable[[str], Awaitable[Completion]]
+
+
+def reporting(completer: Completer) -> Complete:
+    """The function that a server is handed: it books each completion to the running call."""
+
+    async def complete(prompt: str) -> str:
+        completion = await completer(prompt)
+        current_signals.get(Signals()).spends.extend(completion.signals.spends)
+        report_queued(completion.signals.queued_seconds)
+        if completion.signals.fatal:
+            raise Fatal(completion.signals.fatal)
+        if completion.signals.outage:
+            raise Outage(completion.signals.outage)
+        if completion.text is None:
+            raise RuntimeError(f"The server's model failed: {completion.error}")
+        return completion.text
+
+    return complete
 
 
 class Outage(Exception):

@@ -17,6 +17,8 @@ _SECRET_NAME = re.compile(
 )
 _URL_PASSWORD = re.compile(r"(://[^/\s:@\"']*:)([^/\s\"']+)(?=@)")
 _URL_PARAMETER = re.compile(r"([?&]([\w.-]+)=)([^&\s\"'#]+)")
+# A password can be a plain word, such as "database"; masking it in these fields would make a run unreadable.
+_KEYS = frozenset({"task_id", "trial_id", "arm", "end", "env", "status", "role"})
 
 _secrets: list[str] = []
 
@@ -67,7 +69,9 @@ def redact_data(data: Any) -> Any:
     if isinstance(data, str):
         return redact(data)
     if isinstance(data, dict):
-        return {key: redact_data(value) for key, value in data.items()}
+        return {
+            key: value if key in _KEYS and isinstance(value, str) else redact_data(value) for key, value in data.items()
+        }
     if isinstance(data, list):
         return [redact_data(item) for item in data]
     return data

@@ -1,0 +1,113 @@
+"""Worked examples that go before every question."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.tools import ToolDefinition
+from tooltrial.system.errors import InputError, describe_invalid
+from tooltrial.system.text_files import read_text, read_yaml
+
+_SPEAKER = re.compile(r"^(user|assistant|tool): ?", re.MULTILINE)
+
+
+class _Call(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tool: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    result: Any
+
+
+class _Example(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    question: str = Field(min_length=1)
+    steps: list[list[_Call]] = Field(default_factory=list)
+    answer: str = Field(min_length=1)
+
+
+def read_examples(path: Path) -> list[Message]:
+    """The dialogues of a few-shot file, one after another."""
+    messages: list[Message] = []
+    for number, entry in enumerate(_entries(path), start=1):
+        try:
+            is_transcript = isinstance(entry, dict) and isinstance(entry.get("messages_display"), str)
+            example = _Example.model_validate(_from_transcript(entry["messages_display"]) if is_transcript else entry)
+        except ValidationError as error:
+            raise InputError(f"{path}, example {number}: {describe_invalid(error)}") from None
+        except ValueError as error:
+            raise InputError(f"{path}, example {number}: a tool line is not JSON: {error}") from None
+        messages += _as_messages(example, number)
+    return messages
+
+
+def examples_for(examples: Sequence[Message], tools: Sequence[ToolDefinition]) -> list[Message]:
+    """The examples as an arm can use them. Without tools, each keeps just its question and answer."""
+    shown = []
+    for dialogue in _dialogues(examples):
+        names = {call.name for message in dialogue for call in message.calls}
+        aliases = {name: tool.alias for name in names for tool in tools if tool.is_named(name)}
+        if len(aliases) < len(names):
+            shown += [] if tools else [dialogue[0], dialogue[-1]]  # beside tools, it would teach doing without them
+            continue
+        for message in dialogue:
+            calls = [call.model_copy(update={"name": aliases[call.name]}) for call in message.calls]
+            shown.append(message.model_copy(update={"calls": calls}))
+    return shown
+
+
+def _dialogues(messages: Sequence[Message]) -> list[list[Message]]:
+    dialogues: list[list[Message]] = []
+    for message in messages:
+        if message.role == "user":
+            dialogues.append([])
+        dialogues[-1].append(message)
+    return dialogues
+
+
+def _entries(path: Path) -> list[Any]:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        entries = read_yaml(path)
+    else:
+        text = read_text(path).strip()
+        try:
+            entries = (
+                json.loads(text)
+                if text.startswith("[")
+                else [json.loads(line) for line in text.split("\n") if line.strip()]
+            )
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is neither a JSON array nor JSON Lines: {error}") from None
+    if not isinstance(entries, list):
+        raise InputError(f"{path} must hold a list of examples.")
+    return entries
+
+
+def _from_transcript(transcript: str) -> dict[str, Any]:
+    """Reads `user: …`, `assistant: …` and `tool: {JSON}` lines. Remarks between calls are left out."""
+    parts = _SPEAKER.split(transcript)
+    example: dict[str, Any] = {"steps": []}
+    for speaker, text in zip(parts[1::2], parts[2::2], strict=True):
+        if speaker == "tool":
+            example["steps"].append([json.loads(text)])
+        else:
+            example["question" if speaker == "user" else "answer"] = text.strip()
+    return example
+
+
+def _as_messages(example: _Example, number: int) -> list[Message]:
+    messages = [Message(role="user", text=example.question)]
+    for turn, step in enumerate(filter(None, example.steps)):
+        calls = {f"example_{number}_{turn}_{index}": call for index, call in enumerate(step)}
+        requests = [CallRequest(id=call_id, name=call.tool, args=call.args) for call_id, call in calls.items()]
+        messages.append(Message(role="assistant", calls=requests))
+        for call_id, call in calls.items():
+            result = call.result if isinstance(call.result, str) else json.dumps(call.result, ensure_ascii=False)
+            messages.append(Message(role="tool", text=result, call_id=call_id))
+    return [*messages, Message(role="assistant", text=example.answer)]

@@ -1,0 +1,72 @@
+"""What a backend is: a way to open one server, list its tools, call them and close it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
+from tooltrial.servers.signals import Completer, Signals
+from tooltrial.system.plugins import Plugins
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+    """The tool's own error: it goes back to the model and ends nothing."""
+    structured: Any = None
+    signals: Signals = field(default_factory=Signals)
+
+
+class ServerFailure(Exception):
+    """The server's process or protocol failed. The harness closes this backend and opens another.
+
+    The message ends a sentence that begins with the server's name: "exited with status 1."
+    """
+
+
+class Backend(ABC):
+    """One session with one server. Calls may overlap, and may be cancelled."""
+
+    def __init__(self, spec: ServerSpec, completer: Completer | None = None) -> None:
+        self.spec = spec
+        self.completer = completer
+
+    @classmethod
+    def preload(cls) -> None:
+        """Import what the first call needs, so that no trial is charged for it."""
+        return
+
+    @abstractmethod
+    async def open(self) -> ServerInfo: ...
+
+    @abstractmethod
+    async def list_tools(self) -> list[ToolDefinition]: ...
+
+    @abstractmethod
+    async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
+        """`meta` carries the trace context."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Also called after an `open` that failed."""
+
+    async def ping(self) -> None:
+        """Return if the server still answers. Asked after a call has timed out."""
+        return
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the server is known to be gone."""
+        return False
+
+    def last_words(self) -> str:
+        """What the server last printed, to add to the message of a failure."""
+        return ""
+
+
+BACKENDS: Plugins[type[Backend]] = Plugins(
+    "backend",
+    {"mcp": "tooltrial.backends.mcp.backend:McpBackend", "native": "tooltrial.backends.mcp.native:NativeBackend"},
+)

@@ -1,0 +1,152 @@
+"""The mcp backend: one lasting session with a server, over stdio, streamable HTTP or SSE."""
+
+import logging
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar, cast
+
+import anyio
+import httpx
+from mcp import ClientSession, McpError, types
+from pydantic import ValidationError
+
+from tooltrial.backends.base import ServerFailure
+from tooltrial.backends.mcp.adapted import AdaptedBackend
+from tooltrial.backends.mcp.owner import ContextEnded, OwnedContext
+from tooltrial.backends.mcp.sampling import open_session
+from tooltrial.backends.mcp.stdio import StdioServer
+from tooltrial.records.tools import ServerInfo
+from tooltrial.servers.cancellation import cancelling_remotely
+from tooltrial.system.errors import TooltrialError, describe, describe_invalid
+
+T = TypeVar("T")
+MAX_TOOLS = 10_000
+_SESSION_LOST = {(types.CONNECTION_CLOSED, "Connection closed"), (32600, "Session terminated")}
+
+# The SDK logs tracebacks, with URLs, for failures that we report ourselves.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+class McpBackend(AdaptedBackend):
+    _connection: OwnedContext[ClientSession] | None = None
+    _stdio: StdioServer | None = None
+
+    async def open(self) -> ServerInfo:
+        self._connection = OwnedContext(self._connect())
+        try:
+            self._session = await self._connection.enter()
+            hello = await self._request(self._session.initialize())
+        except (ServerFailure, TooltrialError):
+            raise
+        except Exception as error:
+            raise self._failure(error) from None
+        self._offers_tools = hello.capabilities.tools is not None
+        return ServerInfo(
+            name=self.spec.name,
+            reported_name=hello.serverInfo.name,
+            version=hello.serverInfo.version,
+            protocol=str(hello.protocolVersion),
+        )
+
+    async def fetch_tools(self) -> list[types.Tool]:
+        tools: list[types.Tool] = []
+        cursor = None
+        while len(tools) <= MAX_TOOLS:
+            try:
+                params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
+                page = await self._request(self._session.list_tools(params=params))
+            except McpError as error:
+                if self._offers_tools:
+                    raise self._failure(error) from None
+                return tools
+            tools += page.tools
+            if not (cursor := page.nextCursor):
+                return tools
+        raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
+
+    async def send_call(self, request: types.CallToolRequest) -> types.CallToolResult:
+        async def send() -> types.CallToolResult:
+            sending = self._session.send_request(types.ClientRequest(request), types.CallToolResult)
+            return await cancelling_remotely(self._session, sending)
+
+        return await self._request(send())
+
+    async def ping(self) -> None:
+        try:
+            await self._request(self._session.send_ping())
+        except McpError:
+            return  # a refusal is an answer too
+
+    @property
+    def has_failed(self) -> bool:
+        return self._connection is not None and self._connection.has_ended
+
+    def last_words(self) -> str:
+        return self._stdio.last_words() if self._stdio else ""
+
+    async def close(self) -> None:
+        if self._connection is not None:
+            await self._connection.leave()
+
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator[ClientSession]:
+        if self.spec.url is None:
+            self._stdio = StdioServer(self.spec)
+            async with self._stdio.connect() as streams, open_session(streams, self.completer) as session:
+                yield session
+            return
+        from langchain_mcp_adapters.sessions import Connection, create_session
+
+        transport = "sse" if self.spec.transport == "sse" else "streamable_http"
+        # Our own deadlines apply; a quiet stream is no failure.
+        patience = {"timeout": 86_400, "sse_read_timeout": 86_400}
+        connection = {"transport": transport, "url": self.spec.url, "headers": self.spec.headers, **patience}
+        async with create_session(cast(Connection, connection)) as session:
+            yield session
+
+    async def _request(self, request: Coroutine[Any, Any, T]) -> T:
+        assert self._connection is not None
+        try:
+            return await self._connection.run(request)
+        except ContextEnded as ended:
+            raise self._failure(ended.cause) from None
+        except ValidationError as error:
+            raise ServerFailure(f"sent a reply that breaks the protocol: {describe_invalid(error)}.") from None
+        except (McpError, anyio.ClosedResourceError, anyio.BrokenResourceError) as error:
+            if isinstance(error, McpError) and (error.error.code, error.error.message) not in _SESSION_LOST:
+                raise
+            raise self._failure(await self._connection.leave() or error) from None
+
+    def _failure(self, cause: BaseException | None) -> Exception:
+        if isinstance(cause, ServerFailure | TooltrialError):
+            return cause
+        return ServerFailure(_explain(cause))
+
+
+def _explain(cause: BaseException | None) -> str:
+    """What the server did, as the end of a sentence that begins with its name."""
+    text = str(cause).lower()
+    newer_protocol = f"tooltrial speaks MCP revisions up to {types.LATEST_PROTOCOL_VERSION}."
+    if "protocol" in text and ("version" in text or "revision" in text):
+        return f"needs another protocol revision ({cause}). {newer_protocol}"
+    match cause:
+        case McpError(error=types.ErrorData(code=types.METHOD_NOT_FOUND)):
+            return f"does not know a basic request, so it may need a newer protocol revision. {newer_protocol}"
+        case McpError(error=types.ErrorData(code=32600)):
+            return "answered HTTP 404: the session has ended, or the URL's path is wrong."
+        case httpx.HTTPStatusError(response=response) if response.status_code in (401, 403):
+            return (
+                f"answered HTTP {response.status_code}: it needs a login, or refused the credentials. tooltrial cannot "
+                'log in interactively (OAuth); put a token in the config, as "headers": {"Authorization": "Bearer ${TOKEN}"}.'
+            )
+        case httpx.HTTPStatusError(response=response) if response.status_code == 400:
+            return f"answered HTTP 400; it may need a newer protocol revision, or another transport. {newer_protocol}"
+        case httpx.HTTPStatusError(response=response):
+            return f"answered HTTP {response.status_code}."
+        case httpx.TransportError():
+            return f"cannot be reached ({describe(cause)})."
+        case OSError(filename=filename) if filename:
+            return f"cannot be started: {cause.strerror}: '{filename}'."
+        case None | anyio.ClosedResourceError() | anyio.BrokenResourceError():
+            return "closed the connection."
+    return f"failed: {describe(cause)}."

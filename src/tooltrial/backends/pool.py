@@ -1,0 +1,64 @@
+"""The servers of a run, and the set of them that one trial uses."""
+
+import asyncio
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.supervisor import FailureStreak, Supervisor
+from tooltrial.backends.toolbox import LiveToolbox
+from tooltrial.records.arm import Arm
+from tooltrial.records.tools import ARM_MODEL, ServerSpec
+from tooltrial.servers.signals import Completer
+from tooltrial.system.tasks import gather_or_cancel
+
+
+class ServerPool:
+    """Each arm has its own lasting sessions, so that no arm sees another's state or queues behind its calls."""
+
+    def __init__(self, tool_timeout: float, completer_for: Callable[[str], Completer]) -> None:
+        self._tool_timeout = tool_timeout
+        self._completer_for = completer_for
+        self._lasting: dict[tuple[str, str], Supervisor] = {}
+        self._toolboxes: dict[tuple[str, ...], LiveToolbox] = {}
+        self._streaks: defaultdict[tuple[str, str], FailureStreak] = defaultdict(FailureStreak)
+
+    @asynccontextmanager
+    async def toolbox(self, arm: Arm, specs: Sequence[ServerSpec]) -> AsyncIterator[LiveToolbox]:
+        """The arm's tools on running servers. Fresh ones end on leaving. Raises ServerDown when one cannot start."""
+        key = (arm.name, *(spec.model_dump_json() for spec in specs))
+        if key in self._toolboxes:
+            yield self._toolboxes[key]
+            return
+        async with AsyncExitStack() as cleanup:
+            servers = [self._fresh(arm, spec, cleanup) if spec.fresh else self._shared(arm, spec) for spec in specs]
+            await gather_or_cancel(server.make_ready() for server in servers)
+            toolbox = LiveToolbox(arm, list(zip(specs, servers, strict=True)), self._tool_timeout)
+            if not any(spec.fresh for spec in specs):
+                self._toolboxes[key] = toolbox
+            yield toolbox
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._lasting.values()))
+
+    def _shared(self, arm: Arm, spec: ServerSpec) -> Supervisor:
+        key = (arm.name, spec.model_dump_json())
+        if key not in self._lasting:
+            self._lasting[key] = self._supervisor(arm, spec)
+        return self._lasting[key]
+
+    def _fresh(self, arm: Arm, spec: ServerSpec, cleanup: AsyncExitStack) -> Supervisor:
+        if "{scratch}" in spec.model_dump_json():
+            folder = tempfile.TemporaryDirectory(prefix="tooltrial-", ignore_cleanup_errors=True)
+            spec = spec.filled({"scratch": cleanup.enter_context(folder)})
+        server = self._supervisor(arm, spec)
+        cleanup.push_async_callback(server.close)
+        return server
+
+    def _supervisor(self, arm: Arm, spec: ServerSpec) -> Supervisor:
+        backend = BACKENDS.get(arm.backend or "mcp")
+        completer = self._completer_for(arm.model if spec.model == ARM_MODEL else spec.model) if spec.model else None
+        streak = self._streaks[arm.name, spec.name]
+        return Supervisor(spec.name, lambda: backend(spec, completer), streak, self._tool_timeout)

@@ -1,0 +1,159 @@
+"""Keeps one server available: starts it, bounds every wait, and replaces it when it dies or hangs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tooltrial.backends.base import Backend, ServerFailure, ToolResult
+from tooltrial.records.tools import ServerInfo, ToolDefinition
+from tooltrial.system.errors import RunError, TooltrialError, describe
+from tooltrial.system.redaction import redact_message
+
+MIN_START_SECONDS = 20.0
+MAX_FAILURES_IN_A_ROW = 5
+_PING_SECONDS = 3.0
+
+
+class ServerDown(Exception):
+    def __init__(self, message: str, *, calls_in_flight: int = 0) -> None:
+        super().__init__(redact_message(message))
+        self.calls_in_flight = calls_in_flight
+
+
+@dataclass
+class FailureStreak:
+    """Failures of one server since its last reply; the servers of single trials share one."""
+
+    length: int = 0
+    last: str = ""
+
+
+@dataclass
+class _Session:
+    backend: Backend
+    in_flight: int = 0
+    lost_calls: int = 0
+    """How many calls were in flight when it failed."""
+    is_suspect: bool = False
+    idle: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Supervisor:
+    """A call is never sent twice: one that meets a failure fails, and the next one gets a new server."""
+
+    info: ServerInfo
+    tools: list[ToolDefinition]
+
+    def __init__(
+        self, name: str, new_backend: Callable[[], Backend], streak: FailureStreak, tool_timeout: float
+    ) -> None:
+        self.name = name
+        self._new_backend = new_backend
+        self._streak = streak
+        self._tool_timeout = tool_timeout
+        self._session: _Session | None = None
+        self._retired: set[asyncio.Task[None]] = set()
+        self._starting = asyncio.Lock()
+
+    @property
+    def is_ready(self) -> bool:
+        session = self._session
+        return session is not None and not session.is_suspect and not session.backend.has_failed
+
+    async def make_ready(self) -> None:
+        async with self._starting:
+            if self.is_ready:
+                return
+            if (session := self._session) is not None:
+                if await _still_answers(session.backend):
+                    session.is_suspect = False
+                    return
+                self._retire(session, f"The server '{self.name}' stopped answering.{session.backend.last_words()}")
+            if self._streak.length >= MAX_FAILURES_IN_A_ROW:
+                raise RunError(
+                    f"The server '{self.name}' failed {self._streak.length} times in a row. {self._streak.last}"
+                )
+            self._session = _Session(await self._start())
+
+    async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
+        """Follows `make_ready` with no wait between. Raises TimeoutError or ServerDown."""
+        session = self._session
+        assert session is not None
+        session.in_flight += 1
+        session.idle.clear()
+        try:
+            async with asyncio.timeout(self._tool_timeout):
+                result = await session.backend.call(name, args, meta)
+        except (TimeoutError, asyncio.CancelledError):
+            session.is_suspect = True
+            raise
+        except (ServerFailure, TooltrialError) as failure:
+            message = f"The server '{self.name}' {failure}{session.backend.last_words()}"
+            session.lost_calls = session.lost_calls or session.in_flight
+            self._retire(session, message)
+            raise ServerDown(message, calls_in_flight=session.lost_calls) from None
+        finally:
+            session.in_flight -= 1
+            if not session.in_flight:
+                session.idle.set()
+        self._streak.length = 0
+        return result
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        await asyncio.gather(*self._retired, *([session.backend.close()] if session else []))
+
+    async def _start(self) -> Backend:
+        backend = self._new_backend()
+        limit = max(MIN_START_SECONDS, self._tool_timeout)
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(limit):
+                info = await backend.open()
+                tools = await backend.list_tools()
+        except BaseException as error:
+            await backend.close()
+            if isinstance(error, TooltrialError) or not isinstance(error, Exception):
+                raise
+            if isinstance(error, TimeoutError):
+                cause = f"did not start and list its tools within {limit:g} s (--tool-timeout can allow longer)."
+            else:
+                cause = str(error) if isinstance(error, ServerFailure) else f"failed to start: {describe(error)}."
+            self._count_failure(f"The server '{self.name}' {cause}{backend.last_words()}")
+            raise ServerDown(self._streak.last) from None
+        self.info = info.model_copy(update={"name": self.name, "startup_seconds": time.perf_counter() - started})
+        self.tools = [tool.model_copy(update={"server": self.name}) for tool in tools]
+        return backend
+
+    def _retire(self, session: _Session, reason: str) -> None:
+        """Stop giving it calls. Those in flight may still finish: one trial's timeout must not fail another."""
+        if self._session is not session:
+            return
+        self._session = None
+        self._count_failure(reason)
+
+        async def close_when_idle() -> None:
+            if session.in_flight:
+                await session.idle.wait()
+            await session.backend.close()
+
+        closing = asyncio.create_task(close_when_idle())
+        self._retired.add(closing)
+        closing.add_done_callback(self._retired.discard)
+
+    def _count_failure(self, reason: str) -> None:
+        self._streak.length += 1
+        self._streak.last = redact_message(reason)
+
+
+async def _still_answers(backend: Backend) -> bool:
+    if backend.has_failed:
+        return False
+    try:
+        async with asyncio.timeout(_PING_SECONDS):
+            await backend.ping()
+    except (TimeoutError, ServerFailure):
+        return False
+    return True

@@ -1,0 +1,41 @@
+"""`tooltrial --benchmark`."""
+
+import shlex
+import sys
+from contextlib import redirect_stdout
+
+from rich.console import Console
+
+from tooltrial.cli.display import say, stdout_console
+from tooltrial.cli.live_progress import LiveProgress
+from tooltrial.cli.signals import run_until_signal
+from tooltrial.records.experiment import Experiment
+from tooltrial.report.terminal import print_gates, print_summary
+from tooltrial.runner.benchmark import run_benchmark
+from tooltrial.runner.run import Run
+from tooltrial.system.errors import RunError
+
+
+def benchmark_command(experiment: Experiment, *, verbose: bool) -> int:
+    console, progress = stdout_console(), LiveProgress(verbose=verbose)
+    try:
+        with redirect_stdout(sys.stderr):  # a native tool's prints are no results
+            run = run_until_signal(run_benchmark(experiment, progress))
+    finally:
+        progress.close()
+        if progress.run is not None:
+            _show(progress.run, console, progress)
+    if run.summary.stopped:
+        return RunError.exit_status
+    return 0 if all(gate.passed for gate in run.gates) else 1
+
+
+def _show(run: Run, console: Console, progress: LiveProgress) -> None:
+    if not all(arm.lost == arm.trials for arm in run.summary.arms.values()):
+        print_summary(run.summary, console)
+        print_gates(run.gates, console)
+    say(console, f"\nThe run and its reports are in {run.path}")
+    if run.summary.stopped or any(arm.lost for arm in run.summary.arms.values()):
+        progress.notice(
+            f"To run what is missing: tooltrial --benchmark --resume --run-dir {shlex.quote(str(run.path))}"
+        )

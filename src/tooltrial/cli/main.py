@@ -1,0 +1,109 @@
+"""The `tooltrial` command. Everything heavy is imported only by the command that needs it."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tooltrial.cli.gate_options import gate_options
+from tooltrial.cli.options import experiment_from, run_options, scoring_options, set_up_options
+from tooltrial.system.redaction import redact_message
+from tooltrial.system.terminal import printable
+
+INTERRUPTED = 130
+_COMMANDS = {
+    "serve": "Serve an env's tools, or your file's, to any MCP client.",
+    "check": "Test servers, tools and tasks without spending a token.",
+    "report": "Rebuild a run's reports.",
+    "compare": "Compare two runs, task by task.",
+    "score": "Grade a stored run again.",
+    "calibrate": "Measure a grader against people's verdicts.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"tooltrial.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.option("--benchmark", is_flag=True, help="Run the tasks on every arm, in place of the REPL.")
+@set_up_options
+@scoring_options
+@run_options
+@gate_options
+@click.option("-v", "--verbose", is_flag=True, help="Print a line for each tool call and trial.")
+@click.version_option(package_name="tooltrial")
+@click.pass_context
+def tooltrial(context: click.Context, /, benchmark: bool, verbose: bool, **options: Any) -> None:
+    """Do these tools make the agent better, and at what cost?
+
+    Without --benchmark or a command, talk to the agent in a REPL.
+    """
+    given = [name for name, value in options.items() if value not in (None, (), {})]
+    if context.invoked_subcommand is not None:
+        if given or benchmark:
+            raise click.UsageError(f"Put the options after '{context.invoked_subcommand}'.")
+    elif benchmark or {"resume", "replay"} & set(given):
+        from tooltrial.cli.benchmark import benchmark_command
+
+        context.exit(benchmark_command(experiment_from(options), verbose=verbose))
+    else:
+        from tooltrial.cli.repl import repl_command
+
+        if idle := sorted({"tasks", "output", "run_dir", "repeats", "limit", "fail_under", "fail_over"} & set(given)):
+            raise click.UsageError(f"--{idle[0].replace('_', '-')} goes with --benchmark.")
+        context.exit(repl_command(experiment_from(options)))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    logging.root.addHandler(_Warnings())
+    sys.exit(_exit_status())
+
+
+class _Warnings(logging.Handler):
+    """Shows our own warnings. A library's log lines repeat failures that we report, with URLs and tracebacks."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("tooltrial") or os.environ.get("TOOLTRIAL_DEBUG"):
+            _tell(f"Warning: {record.getMessage()}")
+
+
+def _tell(text: str) -> None:
+    print(printable(redact_message(text)), file=sys.stderr)
+
+
+def _exit_status() -> int:
+    try:
+        return int(tooltrial.main(prog_name="tooltrial", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return INTERRUPTED
+    except Exception as error:
+        from tooltrial.system.errors import TooltrialError, describe
+
+        if os.environ.get("TOOLTRIAL_DEBUG"):
+            raise
+        is_foreseen = isinstance(error, TooltrialError | OSError)
+        hint = "" if is_foreseen else "\nThis is a fault in tooltrial; TOOLTRIAL_DEBUG=1 shows where."
+        _tell(f"Error: {describe(error)}{hint}")
+        return error.exit_status if isinstance(error, TooltrialError) else 3

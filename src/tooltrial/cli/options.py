@@ -1,0 +1,113 @@
+"""The options that describe an experiment. Only those that were given are passed on, so that flags win over a file."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from tooltrial.records.experiment import Experiment
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in value for value in values):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _prices(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, dict[str, str]]:
+    parts = ("input", "output", "cache_read", "cache_write")
+    prices = {model: text.split(",") for model, text in _pairs(context, option, values).items()}
+    if any(not 2 <= len(figures) <= len(parts) for figures in prices.values()):
+        raise click.BadParameter("write it as MODEL=INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]")
+    return {model: dict(zip(parts, figures, strict=False)) for model, figures in prices.items()}
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _option(name: str, metavar: str, text: str, **settings: Any) -> Callable[[Any], Any]:
+    return click.option(name, metavar=metavar, help=text, **settings)
+
+
+def _flag(name: str, text: str) -> Callable[[Any], Any]:
+    return click.option(name, is_flag=True, default=None, help=text)
+
+
+set_option = _option("--set", "KEY=VALUE", "A setting of the env; repeatable.", multiple=True, callback=_pairs)
+config_option = _option("--config", "FILE", "A YAML experiment; flags win.", type=click.Path(path_type=Path))
+
+set_up_options = _together(
+    _option("--env", "NAME", "math (default), database, search, workspace, bfcl, or a plug-in's."),
+    set_option,
+    _option("--tasks", "FILE", "Tasks in place of the env's own: JSON, JSON Lines, YAML, CSV, TSV or xlsx."),
+    _option("--limit", "N", "Only the first N tasks.", type=int),
+    _option("--tools", "FILE.py", "Your functions or FastMCP server, run both natively and over MCP."),
+    _option("--mcp-config", "FILE", "Your MCP servers (mcpServers JSON); they become the mcp arm."),
+    _option("--only-tools", "A,B", "Offer only these tools; * is a wildcard."),
+    _option("--skip-tools", "A,B", "Leave these tools out."),
+    _flag("--fresh-servers", "Start the servers anew for each trial."),
+    _option("--arms", "A,B", "Default: native,mcp,none. The REPL uses the first, or mcp."),
+    _option(
+        "--model-id",
+        "ID",
+        "bedrock:ID, openai:ID or local:REPO_OR_FILE; repeatable. Default: $BEDROCK_MODEL_ID, else the local model.",
+        multiple=True,
+    ),
+    _option("--tool-timeout", "S", "Seconds per tool call. Default: 30.", type=float),
+    config_option,
+)
+
+scoring_options = _together(
+    _option("--judge-model-id", "ID", "The model that judges answers; without it no judge runs."),
+    _option("--metrics", "A,B", "Further scorers: names, collections, or FILE.py:function."),
+    _option("--price", "MODEL=IN,OUT", "Dollars per million tokens; repeatable.", multiple=True, callback=_prices),
+    _option("--concurrency", "N", "Trials at once. Default: 8, or 1 on a local model.", type=int),
+)
+
+run_options = _together(
+    _option("--agent", "URL|module:object", "Your own agent, as the arm 'agent'."),
+    _option("--system-prompt", "TEXT", "In place of the env's."),
+    _option("--few-shot", "FILE", "Worked examples in place of the env's, or 'none'."),
+    _option("--temperature", "T", "Default: the provider's; 0 on a local model.", type=float),
+    _option("--max-output-tokens", "N", "The most tokens in one reply.", type=int),
+    _option("--recursions", "N", "The graph's recursion limit. Default: 30.", type=int),
+    _option("--timeout", "S", "Seconds per trial. Default: 300.", type=float),
+    _option("--repeats", "N", "Trials per task and arm. Default: 1.", type=int),
+    _option("--seed", "N", "Seeds the order of trials. Default: 0.", type=int),
+    _option("--baseline", "ARM", "Compare each arm with this one."),
+    _option("--margin", "POINTS", "Differences inside this count as equivalent. Default: 5.", type=float),
+    _option("--max-cost", "USD", "Start no trial once this much is spent.", type=float),
+    _option("--max-tokens", "N", "Start no trial once this many are spent.", type=int),
+    _flag("--until-decided", "Stop once the accuracy comparisons are decided."),
+    _option("--run-dir", "DIR", "Default: runs/<time>-<env>."),
+    _option("--output", "FILE", "The CSV. Default: results.csv in the run folder."),
+    _flag("--resume", "Run only what --run-dir lacks."),
+    _option("--replay", "RUN", "Take the model's replies and the tools' results from that run."),
+    _option(
+        "--live",
+        "tools",
+        "With --replay: call the real tools, and report each result that changed.",
+        type=click.Choice(["tools"]),
+    ),
+)
+
+
+def experiment_from(options: Mapping[str, Any]) -> "Experiment":
+    from tooltrial.runner.experiment_file import load_experiment
+
+    given: dict[str, Any] = {
+        "prices" if name == "price" else name: list(value) if isinstance(value, tuple) else value
+        for name, value in options.items()
+        if value not in (None, (), {})
+    }
+    return load_experiment(given.pop("config", None), **given)

@@ -1,0 +1,36 @@
+"""Every scorer, by name."""
+
+from tooltrial.eval_functions.base import Scorer
+from tooltrial.system.plugins import Plugins
+
+_HERE = "tooltrial.eval_functions"
+
+SCORERS: Plugins[Scorer] = Plugins(
+    "scorer",
+    {
+        "answer_match": f"{_HERE}.answers:answer_match",
+        "correct_result": f"{_HERE}.answers:correct_result",
+        "tool_selection_accuracy": f"{_HERE}.calls:tool_selection_accuracy",
+        "calls_match": f"{_HERE}.calls:calls_match",
+        "call_recall": f"{_HERE}.calls:call_recall",
+        "argument_accuracy": f"{_HERE}.calls:argument_accuracy",
+        "answer_judged": f"{_HERE}.judged:answer_judged",
+        "bfcl_match": f"{_HERE}.bfcl:bfcl_match",
+        "sql_match": f"{_HERE}.sql_match:sql_match",
+        "check": f"{_HERE}.check:check",
+        "valid_arguments": f"{_HERE}.label_free:valid_arguments",
+        "redundant_calls": f"{_HERE}.label_free:redundant_calls",
+        "mcp_use": f"{_HERE}.rubrics:mcp_use",
+        "argument_correctness": f"{_HERE}.rubrics:argument_correctness",
+        "task_completion": f"{_HERE}.rubrics:task_completion",
+        "step_efficiency": f"{_HERE}.rubrics:step_efficiency",
+        "answer_relevancy": f"{_HERE}.rubrics:answer_relevancy",
+        "tool_correctness": f"{_HERE}.tool_correctness:tool_correctness",
+        "tool_correctness_ordered": f"{_HERE}.tool_correctness:tool_correctness_ordered",
+        "tool_correctness_args": f"{_HERE}.tool_correctness:tool_correctness_args",
+        "tool_correctness_ordered_args": f"{_HERE}.tool_correctness:tool_correctness_ordered_args",
+    },
+)
+
+STANDARD_SCORERS = ("tool_selection_accuracy", "correct_result", "calls_match", "call_recall", "argument_accuracy")
+"""These run wherever a task has their labels."""

@@ -1,0 +1,72 @@
+"""Chooses the scorers of a run, and grades trials with them."""
+
+from collections.abc import Sequence
+
+from tooltrial.envs.base import Env
+from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
+from tooltrial.eval_functions.catalog import SCORERS, STANDARD_SCORERS
+from tooltrial.eval_functions.grading import grade
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.score import ScoreSheet
+from tooltrial.records.task import Task
+from tooltrial.records.trial import Trial
+from tooltrial.system.errors import InputError
+
+_MATCHED, _JUDGED = "answer_match", "answer_judged"
+
+
+class Grader:
+    def __init__(self, env: type[Env], experiment: Experiment) -> None:
+        self._env = env
+        self._has_judge = experiment.judge_model_id is not None
+        # Beside a judge, the matcher's verdict keeps a column of its own.
+        names = [*STANDARD_SCORERS, *env.scorers, *([_MATCHED] if self._has_judge else [])]
+        self.chosen = [_load_scorer(name) for name in metric_names(experiment)]
+        self.scorers = list({scorer.name: scorer for scorer in [*map(SCORERS.get, names), *self.chosen]}.values())
+        for scorer in self.chosen:
+            if scorer.needs_judge and not self._has_judge:
+                raise InputError(f"The metric '{scorer.name}' needs a judge: add --judge-model-id ID.")
+
+    def primary(self, task: Task) -> Scorer | None:
+        name = self._env.primary_scorer(task)
+        if name == _MATCHED and self._has_judge:
+            name = _JUDGED
+        return SCORERS.get(name) if name else None
+
+    def refuse_ungradable(self, tasks: Sequence[Task]) -> None:
+        ungradable = [
+            task.id
+            for task in tasks
+            if self.primary(task) is None and not any(scorer.applies_to(task) for scorer in self.scorers)
+        ]
+        if ungradable:
+            others = f" and {len(ungradable) - 1} more" if len(ungradable) > 1 else ""
+            raise InputError(
+                f"No scorer can grade task '{ungradable[0]}'{others}. Give it a label (expected, tool, expected_calls, "
+                "or sql with --env database), or choose --metrics that need none."
+            )
+
+    async def grade(self, task: Task, trial: Trial, arm: ArmInfo, judge: Judge | None) -> ScoreSheet:
+        context = ScoringContext(arm.tools if trial.tools is None else trial.tools, arm.has_tools, judge)
+        return ScoreSheet(
+            trial_id=trial.id,
+            task_id=trial.task_id,
+            arm=trial.arm,
+            repeat=trial.repeat,
+            judge=judge.model_id if judge else None,
+            scores=await grade(task, trial, context, self.primary(task), self.scorers),
+        )
+
+
+def metric_names(experiment: Experiment) -> list[str]:
+    """The experiment's further scorers, with each collection replaced by its members."""
+    return [member for name in experiment.metrics for member in experiment.collections.get(name, [name])]
+
+
+def _load_scorer(name: str) -> Scorer:
+    if ":" not in name and isinstance(found := SCORERS.get(name), Scorer):
+        return found
+    from tooltrial.eval_functions.user_scorers import as_scorer, load_user_scorer
+
+    return load_user_scorer(name) if ":" in name else as_scorer(name, found)

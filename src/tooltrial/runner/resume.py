@@ -1,0 +1,125 @@
+"""Going on with a stored run: its settings, what may not have changed, and what is left to do."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.records.run_info import RunInfo
+from tooltrial.records.run_writer import as_line
+from tooltrial.records.task import Task
+from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
+from tooltrial.system.errors import InputError
+from tooltrial.system.redaction import MASK
+
+_MEASUREMENT_SETTINGS = (
+    *("set", "recursions", "timeout", "tool_timeout", "repeats", "seed", "fresh_servers", "prices"),
+    *("judge_model_id", "metrics", "until_decided", "replay", "live"),
+)
+
+
+@dataclass
+class Kept:
+    """What a resumed run does not run again."""
+
+    keys: set[TrialKey] = field(default_factory=set)
+    ungraded: list[Trial] = field(default_factory=list)
+    lost: int = 0
+    times: list[datetime] = field(default_factory=list)
+
+    def sentence(self, planned: int) -> str:
+        if not self.keys:
+            return f"Resuming: no trial was kept, so all {planned:,} will run."
+        first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in (min(self.times), max(self.times)))
+        when = f"at {first}" if first == last else f"between {first} and {last}"
+        again = f", {self.lost:,} of them lost before to an outage or a failed set-up" if self.lost else ""
+        return (
+            f"Resuming: kept {len(self.keys):,} trials that ran {when} UTC; {planned - len(self.keys):,} to run{again}."
+        )
+
+
+def with_stored_settings(given: Experiment, stored: Experiment, *, except_for: Collection[str] = ()) -> Experiment:
+    """The stored run's settings, under whatever was given now."""
+    inherited = {
+        name: getattr(stored, name)
+        for name in Experiment.model_fields
+        if name not in given.model_fields_set and name not in except_for
+    }
+    return given.model_copy(update=inherited)
+
+
+def refuse_masked_settings(experiment: Experiment) -> None:
+    for name in ("set", "agent", "arms"):
+        if MASK in experiment.model_dump_json(include={name}):
+            raise InputError(
+                f"The run stores no secrets, and its '{name}' held one. Give that option or --config again."
+            )
+
+
+def refuse_changes(folder: RunFolder, info: RunInfo, tasks: dict[str, Task]) -> None:
+    if changes := list(dict.fromkeys([*_task_changes(folder.tasks, tasks), *_setting_changes(folder.info, info)])):
+        raise InputError(
+            f"Cannot resume {folder.path}, because old and new trials would not be comparable: {'; '.join(changes)}. "
+            "Undo that, or start a run in another --run-dir."
+        )
+
+
+def find_kept(folder: RunFolder) -> Kept:
+    kept = Kept()
+    graded = {sheet.trial_id for sheet in folder.score_sheets()}
+    for result in folder.results():
+        trial = result.trial
+        if trial.end in LOST_ENDS:
+            kept.lost += 1
+            continue
+        kept.keys.add(trial.key)
+        kept.times = [min([trial.started_at, *kept.times]), max([trial.started_at, *kept.times])]
+        if trial.id not in graded:
+            kept.ungraded.append(trial)
+    return kept
+
+
+def _task_changes(old: dict[str, Task], new: dict[str, Task]) -> Iterator[str]:
+    edited = [key for key in old if key in new and as_line(old[key]) != as_line(new[key])]
+    removed, added = [key for key in old if key not in new], [key for key in new if key not in old]
+    for verb, ids in (("changed", edited), ("removed", removed), ("added", added)):
+        if ids:
+            yield f"the tasks differ ('{ids[0]}'{f' and {len(ids) - 1} more' if len(ids) > 1 else ''} {verb})"
+
+
+def _setting_changes(old: RunInfo, new: RunInfo) -> Iterator[str]:
+    if old.env != new.env:
+        yield f"the env was {old.env} and is now {new.env}"
+    for name in _MEASUREMENT_SETTINGS:
+        before, after = getattr(old.experiment, name), getattr(new.experiment, name)
+        if before != after:
+            yield f"--{name.replace('_', '-')} was {before} and is now {after}"
+    for server in old.file_hashes.keys() & new.file_hashes.keys():
+        if old.file_hashes[server] != new.file_hashes[server]:
+            yield f"the --tools file {server}.py changed"
+    old_names, new_names = ([info.arm.name for info in run.arms] for run in (old, new))
+    if sorted(old_names) != sorted(new_names):
+        yield f"the arms were {', '.join(old_names)} and are now {', '.join(new_names)}"
+        return
+    for name in old_names:
+        yield from _arm_changes(old.arm(name), new.arm(name))
+
+
+def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
+    if old.arm.model != new.arm.model:
+        yield f"the model was {old.arm.model} and is now {new.arm.model}"
+    elif old.sampling != new.sampling:
+        yield f"the model's sampling parameters were {old.sampling} and are now {new.sampling}"
+    if old.arm.system_prompt != new.arm.system_prompt:
+        yield "the system prompt changed"
+    if old.arm.examples != new.arm.examples:
+        yield "the prompt's few-shot examples changed"
+    if any(getattr(old.arm, key) != getattr(new.arm, key) for key in ("backend", "agent", "agent_options")):
+        yield f"the agent or backend of the arm '{new.arm.name}' changed"
+    if [server.settings for server in old.arm.servers] != [server.settings for server in new.arm.servers]:
+        yield f"the servers or their settings changed in the arm '{new.arm.name}'"
+    old_tools, new_tools = ({tool.alias: tool for tool in info.tools} for info in (old, new))
+    if changed := [alias for alias in old_tools | new_tools if old_tools.get(alias) != new_tools.get(alias)]:
+        yield f"the tool definitions changed ({', '.join(changed[:5])})"

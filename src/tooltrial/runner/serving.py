@@ -1,0 +1,50 @@
+"""Serves an env's tools, or a user's file, to any MCP client."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from tooltrial.envs.catalog import ENVS
+from tooltrial.records.tools import ARM_MODEL, ServerSpec
+from tooltrial.servers.registry import load_registry
+from tooltrial.servers.transports import claim_stdout, serve_http, serve_stdio
+from tooltrial.system.errors import InputError
+from tooltrial.system.redaction import remember_environment, remember_setting
+
+
+async def serve(
+    name: str, settings: Mapping[str, str], transport: Literal["stdio", "http", "sse"], host: str, port: int
+) -> None:
+    remember_environment()
+    for key, value in settings.items():
+        remember_setting(key, value)
+    protocol = claim_stdout() if transport == "stdio" else None
+    spec = _spec(name, settings)
+    gateway = None
+    if spec.model is not None:
+        from tooltrial.models.base import ModelSettings
+        from tooltrial.models.catalog import resolve_model_id
+        from tooltrial.runner.gateway import Gateway
+
+        model_id = resolve_model_id(None if spec.model == ARM_MODEL else spec.model)
+        gateway = Gateway(model_id, ModelSettings(), {}, notice=lambda text: None)
+    try:
+        if gateway is not None:
+            await gateway.open()
+        server = load_registry(spec.registry or "", spec.settings, gateway.complete if gateway else None)
+        if protocol is not None:
+            await serve_stdio(server, protocol)
+        else:
+            await serve_http(server, "sse" if transport == "sse" else "http", host, port)
+    finally:
+        if gateway is not None:
+            await gateway.model.close()
+
+
+def _spec(name: str, settings: Mapping[str, str]) -> ServerSpec:
+    if name.endswith(".py"):
+        return ServerSpec(name=Path(name).stem, registry=str(Path(name).resolve()))
+    servers = ENVS.get(name)(settings).servers()
+    if not servers or servers[0].registry is None:
+        raise InputError(f"The env '{name}' has no server of its own to serve.")
+    return servers[0]

@@ -1,0 +1,102 @@
+"""One registry of tools for every backend, so that arguments, results, errors and threads are handled alike."""
+
+import inspect
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from mcp import types
+from mcp.server.fastmcp import FastMCP
+from mcp.server.fastmcp.tools import Tool
+
+from tooltrial.servers.signals import (
+    META_KEY,
+    Build,
+    Completer,
+    Fatal,
+    Outage,
+    Signals,
+    current_signals,
+    reporting,
+)
+from tooltrial.servers.user_file import server_from_file
+from tooltrial.system.errors import InputError
+from tooltrial.system.threads import in_thread
+
+
+def load_registry(target: str, settings: Mapping[str, str], completer: Completer | None) -> FastMCP[Any]:
+    """Build the server that `module:function` or a user's file describes."""
+    with _root_logger_kept():
+        if target.endswith(".py"):
+            server = server_from_file(Path(target))
+        else:
+            build: Build = resolve_name(target)
+            server = build(settings, reporting(completer) if completer else None)
+    for tool in server._tool_manager.list_tools():
+        _refuse_variadic(tool)
+        _host(tool)
+    _attach_signals(server)
+    return server
+
+
+@contextmanager
+def _root_logger_kept() -> Iterator[None]:
+    """FastMCP's constructor configures the root logger, unless that has a handler."""
+    handler = logging.NullHandler()
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
+def _refuse_variadic(tool: Tool) -> None:
+    for parameter in inspect.signature(tool.fn).parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD, parameter.POSITIONAL_ONLY):
+            raise InputError(
+                f"The tool '{tool.name}' takes '{parameter}', a {parameter.kind.description} parameter. "
+                "A model can only pass parameters that have names: list each one."
+            )
+
+
+def _host(tool: Tool) -> None:
+    """Run a blocking tool in a thread, since FastMCP would run it on the event loop, and catch its signals."""
+    function, is_async = tool.fn, tool.is_async
+
+    async def hosted(**arguments: Any) -> Any:
+        try:
+            return await (function(**arguments) if is_async else in_thread(partial(function, **arguments)))
+        except Outage as outage:
+            current_signals.get().outage = str(outage)
+            raise
+        except Fatal as fatal:
+            current_signals.get().fatal = str(fatal)
+            raise
+        except SystemExit as error:
+            raise RuntimeError(f"SystemExit: {error}") from None
+
+    tool.fn, tool.is_async = hosted, True
+
+
+def _attach_signals(server: FastMCP[Any]) -> None:
+    handlers = server._mcp_server.request_handlers
+    call_tool = handlers[types.CallToolRequest]
+
+    async def call_with_signals(request: types.CallToolRequest) -> types.ServerResult:
+        signals = Signals()
+        token = current_signals.set(signals)
+        started = time.perf_counter()
+        try:
+            reply = await call_tool(request)
+        finally:
+            current_signals.reset(token)
+        signals.seconds = time.perf_counter() - started
+        reply.root.meta = {**(reply.root.meta or {}), META_KEY: signals.model_dump(mode="json", exclude_defaults=True)}
+        return reply
+
+    handlers[types.CallToolRequest] = call_with_signals
