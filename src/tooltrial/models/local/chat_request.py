@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tooltrial.models.base import Prefix
+from tooltrial.models.local.call_grammar import call_grammar
 from tooltrial.models.local.tool_prompt import prompted_start, prompted_turns
 from tooltrial.records.messages import Message
 
@@ -18,8 +19,10 @@ _CONSTANT_START = 200
 def chat_request(prefix: Prefix, messages: Sequence[Message], *, own_template: bool) -> dict[str, Any]:
     if not own_template:
         if "local.start" not in prefix.cache:
-            prefix.cache["local.start"] = prompted_start(prefix)
-        return {"messages": _defused(prefix.cache["local.start"] + prompted_turns(messages))}
+            grammar = {"grammar": call_grammar(prefix.tools)} if prefix.tools else {}
+            prefix.cache["local.start"] = prompted_start(prefix), grammar
+        start, grammar = prefix.cache["local.start"]
+        return {"messages": _defused(start + prompted_turns(messages)), **grammar}
     system = [{"role": "system", "content": prefix.system}] if prefix.system else []
     request: dict[str, Any] = {"messages": _defused(system + [_turn(turn) for turn in (*prefix.examples, *messages)])}
     if prefix.tools:

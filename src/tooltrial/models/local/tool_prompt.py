@@ -15,10 +15,11 @@ _TOOLS = """You have access to the following tools:
 {tools}
 </tools>
 
-To use tools, reply with only this format:
-<tool_call>[{{"name": "tool_name", "arguments": {{"parameter": value}}}}]</tool_call>
-If no tool is needed, answer directly."""
-_AFTER_RESULTS = "Call another tool if one is needed. Otherwise give the final answer."
+To call a tool, reply with only this, and wait for its result:
+<tool_call>{{"name": "tool_name", "arguments": {{"parameter": value}}}}</tool_call>
+Calls that do not depend on each other may go in one JSON list. If no tool fits the question, answer directly."""
+_AFTER_RESULTS = "Call the next tool if a step is left, else give the final answer."
+_AFTER_ERROR = "That failed. Do not repeat it: change the call, or answer without it."
 
 
 def prompted_start(prefix: Prefix) -> list[dict[str, Any]]:
@@ -35,7 +36,8 @@ def prompted_turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
         same_role = list(group)
         if role == "tool":
             results = [f"Result of {names.get(result.call_id, 'the tool')}: {result.text}" for result in same_role]
-            turns.append({"role": "user", "content": "\n".join([*results, _AFTER_RESULTS])})
+            advice = _AFTER_ERROR if any(result.is_error for result in same_role) else _AFTER_RESULTS
+            turns.append({"role": "user", "content": "\n".join([*results, advice])})
         else:
             names = {call.id: call.name for message in same_role for call in message.calls}
             turns.append({"role": role, "content": "\n\n".join(map(_as_written, same_role))})
@@ -45,11 +47,13 @@ def prompted_turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
 def _as_written(message: Message) -> str:
     if not message.calls:
         return message.text
-    calls = f"{OPEN}[{', '.join(map(_call_as_written, message.calls))}]{CLOSE}"
+    # Shown a lone call inside a list, a model goes on to add later steps, and guesses the results that they need.
+    listed = ", ".join(map(_call_as_written, message.calls))
+    calls = OPEN + (listed if len(message.calls) == 1 else f"[{listed}]") + CLOSE
     return f"{message.text}\n{calls}" if message.text else calls
 
 
 def _call_as_written(call: CallRequest) -> str:
     if call.malformed is not None:
-        return call.malformed.removeprefix("[").removesuffix("]")
+        return call.malformed
     return json.dumps({"name": call.name, "arguments": call.args}, ensure_ascii=False)
