@@ -18,6 +18,7 @@ _EXCEPTIONS = {
     429: "ThrottlingException",
     503: "ServiceUnavailableException",
 }
+_CLAUDE_PROPERTY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _TYPES = {
     **dict.fromkeys(["structure", "map"], dict),
     **dict.fromkeys(["string", "blob"], str),
@@ -56,7 +57,7 @@ class BedrockServer(ModelServer):
         specs = [tool["toolSpec"] for tool in body.get("toolConfig", {}).get("tools", []) if "toolSpec" in tool]
         if self.strict:
             _check_shape({**body, "modelId": unquote(route[1])}, _converse_shape(), "request")
-            _check_tools(specs)
+            _check_tools(specs, route[1])
             _check_messages(body)
         return Request(
             **conversation(list(_entries(body))),
@@ -152,13 +153,17 @@ def _check_structure(value, shape, place):
         _check_shape(member, shape.members[name], f"{place}.{name}")
 
 
-def _check_tools(specs):
+def _check_tools(specs, model):
     if len({spec["name"] for spec in specs}) < len(specs):
         raise Refusal("A tool is already defined at toolConfig.tools.")
     for spec in specs:
         schema = spec["inputSchema"]["json"]
         if schema.get("type") != "object":
             raise Refusal(f"The value at inputSchema.json.type of {spec['name']} must be one of: object.")
+        if "anthropic." in model and {"oneOf", "allOf", "anyOf"} & schema.keys():
+            raise Refusal("input_schema does not support oneOf, allOf, or anyOf at the top level")
+        if "anthropic." in model and not all(map(_CLAUDE_PROPERTY.fullmatch, schema.get("properties", {}))):
+            raise Refusal(f"Property keys should match pattern '{_CLAUDE_PROPERTY.pattern}'")
 
 
 def _check_messages(body):

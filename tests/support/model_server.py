@@ -23,11 +23,12 @@ class ModelServer:
 
     `requests` has each accepted request, `refusals` the message of each refused one, and `peak` the most that
     were in flight at once. A benchmark sets `record=False` to keep none, and `strict=False` to skip the checks.
+    `tls` is an SSL context.
     """
 
     model_id: str
 
-    def __init__(self, script=None, *, record=True, strict=True, port=0):
+    def __init__(self, script=None, *, record=True, strict=True, port=0, tls=None):
         self.script = script or say("42")
         self.requests = []
         self.refusals = []
@@ -36,6 +37,7 @@ class ModelServer:
         self.record = record
         self.strict = strict
         self._port = port
+        self._tls = tls
         self._in_flight = 0
         self._sockets = set()
         self._lock = threading.Lock()
@@ -45,7 +47,9 @@ class ModelServer:
     def __enter__(self):
         self._listener = _Listener(("127.0.0.1", self._port), _Connection)
         self._listener.owner = self
-        self.url = f"http://127.0.0.1:{self._listener.server_address[1]}"
+        if self._tls:
+            self._listener.socket = self._tls.wrap_socket(self._listener.socket, server_side=True)
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._listener.server_address[1]}"
         threading.Thread(target=self._listener.serve_forever, args=(0.02,), daemon=True).start()
         return self
 

@@ -26,9 +26,10 @@ def kind_of_status(status: int, message: str) -> FailureKind:
         return "throttled"
     if status in (408, 409, 425) or status >= 500:
         return "unavailable"
-    if status in (401, 402, 403, 404, 405, 407, 410) or 300 <= status < 400 or _BAD_SETTING.search(message):
+    if status in (401, 402, 403, 404, 405, 407, 410) or 300 <= status < 400:
         return "fatal"
-    return "rejected"
+    # A refused schema is quoted, and may have a parameter named temperature.
+    return "fatal" if _BAD_SETTING.search(message) and "schema" not in message.lower() else "rejected"
 
 
 def failure(

@@ -1,9 +1,10 @@
 """What a request cost, by the user's own prices or by the list that genai-prices ships."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import TYPE_CHECKING
 
+from tooltrial.models.openai.endpoint import OPENAI_URL, endpoint_url
 from tooltrial.records.usage import Price, Usage
 
 if TYPE_CHECKING:
@@ -17,14 +18,12 @@ def cost_of(model_id: str, usage: Usage | None, own_prices: Mapping[str, Price])
     price = own_prices.get(model_id) or own_prices.get(model_id.partition(":")[2])
     if price is not None:
         return _own_cost(price, usage)
-    return _listed_cost(
-        model_id, usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens
-    )
+    return _listed_cost(model_id, usage)
 
 
 def warm_prices(model_id: str) -> None:
     """Load the price list, which takes most of a second, before a trial needs it."""
-    _listed_cost(model_id, 1, 1, 0, 0)
+    _listed_cost(model_id, Usage(input_tokens=1, output_tokens=1))
 
 
 def _own_cost(price: Price, usage: Usage) -> float:
@@ -37,34 +36,36 @@ def _own_cost(price: Price, usage: Usage) -> float:
     ) / 1e6
 
 
-@lru_cache(maxsize=4096)
-def _listed_cost(model_id: str, input_tokens: int, output_tokens: int, read: int, written: int) -> float | None:
-    listing = _listing(model_id)
+def _listed_cost(model_id: str, usage: Usage) -> float | None:
+    provider, _, name = model_id.partition(":")
+    listing = None if provider == "local" else _listing(provider, name, endpoint_url())
     if listing is None:
         return None
     import genai_prices
 
-    provider, model = listing
+    seller, model = listing
     try:
-        usage = genai_prices.Usage(
-            input_tokens=input_tokens, output_tokens=output_tokens, cache_read_tokens=read, cache_write_tokens=written
-        )
-        return float(model.calc_price(usage, provider).total_price)
+        return float(model.calc_price(genai_prices.Usage(**usage.model_dump()), seller).total_price)
     except ValueError:  # counts that contradict each other
         return None
 
 
 @cache
-def _listing(model_id: str) -> "tuple[Provider, ModelInfo] | None":
-    provider, _, name = model_id.partition(":")
-    if provider == "local":
-        return None
+def _listing(provider: str, name: str, openai_url: str) -> "tuple[Provider, ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
-    seller = {"bedrock": "aws"}.get(provider, provider)
-    if name.startswith("arn:"):
-        name = name.rpartition("/")[2]
+    prices = get_snapshot()
+    seller = provider
+    if provider == "bedrock":
+        seller, name = "aws", name.rpartition("/")[2]  # an ARN ends in the model's or the profile's id
+    elif provider == "openai" and openai_url != OPENAI_URL:
+        try:
+            seller = prices.find_provider(None, None, openai_url).id
+        except LookupError:
+            # An unknown endpoint with one of OpenAI's closed models is a gateway to OpenAI. Anyone can host the rest.
+            if "gpt-oss" in name:
+                return None
     try:
-        return get_snapshot().find_provider_model(name, None, seller, None)
+        return prices.find_provider_model(name, None, seller, None)
     except LookupError:
         return None

@@ -4,23 +4,25 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from botocore.parsers import ResponseParserError
 from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, BaseMessage
 
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.failures import failure
 from tooltrial.models.history import own_reasoning, result_text
-from tooltrial.models.langchain_messages import blocks_of, system_messages, to_langchain, usage_of
-from tooltrial.models.replies import Draft, DraftCall
-from tooltrial.models.schemas import as_object_schema
+from tooltrial.models.langchain_messages import system_messages, to_langchain
+from tooltrial.models.replies import Draft, DraftCall, usage_from
+from tooltrial.models.schemas import bedrock_schema
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
+from tooltrial.records.usage import Usage
 
 _LEGAL_ID = re.compile(r"[a-zA-Z0-9_.:-]{1,64}")
-_CALLS = "tooltrial_calls"
+_SET_ASIDE = "tooltrial_calls_and_usage"
 
 
 def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrockConverse:
@@ -38,7 +40,7 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
     )
     if (chat.profile or {}).get("temperature") is not False:
         chat.temperature = settings.temperature
-    client.meta.events.register("after-call.bedrock-runtime.Converse", _set_calls_aside)
+    client.meta.events.register("after-call.bedrock-runtime.Converse", _set_aside)
     return chat
 
 
@@ -49,7 +51,9 @@ class Converse:
         self._chat = chat
         self._options: dict[str, Any] = {}
         if prefix.tools:
-            self._options["toolConfig"] = {"tools": _Untouched(map(_write_tool, prefix.tools))}
+            self._options["toolConfig"] = {
+                "tools": _Untouched(_write_tool(tool, chat.model_id) for tool in prefix.tools)
+            }
         self._opening = system_messages(prefix.system) + self._write(prefix.examples)
 
     def send(self, messages: Sequence[Message]) -> Draft:
@@ -57,7 +61,7 @@ class Converse:
         request = self._opening + self._write(messages)
         try:
             reply = self._chat.invoke(request, **self._options)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (ResponseParserError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
         return _read(reply)
 
@@ -79,11 +83,11 @@ class _Untouched(tuple[dict[str, Any], ...]):
         return f"<{len(self)} tools>"
 
 
-def _write_tool(tool: ToolDefinition) -> dict[str, Any]:
+def _write_tool(tool: ToolDefinition, model: str) -> dict[str, Any]:
     name = tool.alias or tool.name
     # A blank description is refused, and some models refuse a missing one.
     description = tool.description if tool.description.strip() else name
-    schema = as_object_schema(tool.input_schema)
+    schema = bedrock_schema(tool.input_schema, model)
     return {"toolSpec": {"name": name, "description": description, "inputSchema": {"json": schema}}}
 
 
@@ -107,40 +111,45 @@ def _as_plain_text(message: Message) -> Message:
     return Message(role=message.role, text="\n".join([message.text, *calls]).strip()) if calls else message
 
 
-def _set_calls_aside(parsed: dict[str, Any], **_: Any) -> None:
+def _set_aside(parsed: dict[str, Any], **_: Any) -> None:
     """Runs before LangChain reads a reply: it raises on missing usage, and on a call with no id or odd arguments."""
     message = parsed.get("output", {}).get("message")
     if message is not None:
         blocks = message.get("content", [])
-        parsed[_CALLS] = [block["toolUse"] for block in blocks if "toolUse" in block]
         message["content"] = [block for block in blocks if "toolUse" not in block]
-        if not {"inputTokens", "outputTokens"} <= parsed.get("usage", {}).keys():
-            parsed["usage"] = {}
+        parsed[_SET_ASIDE] = [block["toolUse"] for block in blocks if "toolUse" in block], parsed.get("usage", {})
+        parsed["usage"] = {}
 
 
 def _read(reply: AIMessage) -> Draft:
     stop = reply.response_metadata.get("stopReason")
-    uses = reply.response_metadata[_CALLS]
+    uses, counts = reply.response_metadata[_SET_ASIDE]
     calls = [DraftCall(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
     if stop == "malformed_tool_use" and not calls:  # the model tried, and Bedrock kept what it wrote
         calls = [DraftCall(None, None, "(a call that Bedrock could not read)")]
     if stop == "malformed_model_output":
-        raise failure("rejected", "Bedrock could not read what the model wrote.", usage=usage_of(reply))
+        raise failure("rejected", "Bedrock could not read what the model wrote.", usage=_read_usage(counts))
+    reasoning = [block for block in reply.content if isinstance(block, dict) and "reasoning_content" in block]
     return Draft(
         text=reply.text,
         calls=calls,
-        usage=usage_of(reply),
-        reasoning=[_recoded(block, _base64_text) for block in blocks_of(reply, "reasoning_content")],
+        usage=_read_usage(counts),
+        reasoning=[_recoded(block, lambda data: base64.b64encode(data).decode()) for block in reasoning],
         cut_off=stop in ("max_tokens", "model_context_window_exceeded"),
         filtered=stop in ("guardrail_intervened", "content_filtered"),
     )
 
 
-def _base64_text(data: bytes) -> str:
-    return base64.b64encode(data).decode()
+def _read_usage(counts: dict[str, Any]) -> Usage | None:
+    """Bedrock's input count leaves out the cache's."""
+    fresh = counts.get("inputTokens")
+    read, written = counts.get("cacheReadInputTokens", 0), counts.get("cacheWriteInputTokens", 0)
+    if not (isinstance(fresh, int) and isinstance(read, int) and isinstance(written, int)):
+        return None
+    return usage_from(fresh + read + written, counts.get("outputTokens"), read, written)
 
 
-def _recoded(block: dict[str, Any], recode: Any) -> dict[str, Any]:
+def _recoded(block: dict[str, Any], recode: Callable[[Any], object]) -> dict[str, Any]:
     """Redacted reasoning is bytes, and a record holds only text."""
     content = block["reasoning_content"]
     if "redacted_content" not in content:

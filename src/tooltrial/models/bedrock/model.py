@@ -58,6 +58,7 @@ class BedrockModel(Model):
             chat.client.close()
 
     def _converse(self, prefix: Prefix) -> "Converse":
+        converse: Converse | None
         chat, converse = prefix.cache.get(f"bedrock:{self.name}", (None, None))
         if converse is None or chat is not self.chat:
             from tooltrial.models.bedrock.converse import Converse

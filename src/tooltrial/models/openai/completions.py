@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from tooltrial.models.history import legal_name, own_reasoning, result_text
-from tooltrial.models.replies import Draft, DraftCall, usage_from
+from tooltrial.models.openai.bodies import read_usage
+from tooltrial.models.replies import Draft, DraftCall
 from tooltrial.models.schemas import openai_schema
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
-from tooltrial.records.usage import Usage
 
 # Compatible endpoints' own fields for reasoning. DeepSeek, Kimi and Gemini refuse a tool result without them.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
@@ -65,18 +65,6 @@ def read_completion(completion: Any) -> Draft:
         cut_off=ending == "length",
         filtered=ending == "content_filter",
     )
-
-
-def read_usage(completion: Any) -> Usage | None:
-    usage = completion.get("usage") if isinstance(completion, dict) else None
-    if not isinstance(usage, dict):
-        return None
-    prompt, output, total = (usage.get(f"{part}_tokens") for part in ("prompt", "completion", "total"))
-    if isinstance(prompt, int) and isinstance(output, int) and isinstance(total, int):
-        output = max(output, total - prompt)  # some endpoints count reasoning, which is billed, only in the total
-    details = usage.get("prompt_tokens_details")
-    details = details if isinstance(details, dict) else {}
-    return usage_from(prompt, output, details.get("cached_tokens"), details.get("cache_write_tokens"))
 
 
 def _read_call(call: dict[str, Any]) -> DraftCall:

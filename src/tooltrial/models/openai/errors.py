@@ -8,11 +8,13 @@ from tooltrial.models.failures import FailureKind, failure, kind_of_status
 
 # The status alone misleads: an empty balance is a 429 at OpenAI, and a bad key or model is a 400 elsewhere.
 _FATAL = re.compile(
-    r"(?i)insufficient_quota|billing_|arrearage|credit balance|insufficient (balance|credits)"
+    r"(?i)insufficient_quota|billing_(hard_limit|not_active)|arrearage|credit balance|insufficient (balance|credits)"
     r"|invalid_api_key|api key not valid|incorrect api key"
     r"|model_not_found|model not exist|invalid model|not a valid model|unknown model"
 )
-_ABOUT_THIS_REQUEST = re.compile(r"(?i)request too large|moderation|content_filter|context_length_exceeded")
+_ABOUT_THIS_REQUEST = re.compile(
+    r"(?i)request too large|requires moderation|content_filter|context_length_exceeded|invalid_prompt"
+)
 _HINTS = {401: " Check OPENAI_API_KEY.", 404: " Check the model id and OPENAI_BASE_URL, which usually ends in /v1."}
 
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from tooltrial.models.openai.responses import Responses
     from tooltrial.models.openai.short_cut import ShortCut
 
-_CONNECT_SECONDS = 10.0
 _QWEN = re.compile(r"(?i)qwen|qwq")
 _OPENAI_OWN = re.compile(r"(^|/|:)(gpt-(?!oss)|o\d)")
 
@@ -38,19 +37,9 @@ class OpenAIModel(Model):
 
     async def open(self) -> None:
         self._endpoint = find_endpoint()
-        import openai
-        from langchain_openai import ChatOpenAI
+        from tooltrial.models.openai.client import create_chat
 
-        self._chat = ChatOpenAI(
-            model=self.name,
-            base_url=self._endpoint.url,
-            api_key=self._endpoint.key,
-            temperature=self.settings.temperature,
-            max_completion_tokens=self.settings.max_output_tokens,
-            timeout=openai.Timeout(self.settings.timeout, connect=min(self.settings.timeout, _CONNECT_SECONDS)),
-            max_retries=0,
-            http_async_client=openai.DefaultAsyncHttpxClient(),
-        )
+        self._chat = create_chat(self.name, self.settings, self._endpoint)
 
     async def warm(self, prefix: Prefix) -> None:
         self._route(prefix)
@@ -72,6 +61,7 @@ class OpenAIModel(Model):
             await chat.root_async_client.close()
 
     def _route(self, prefix: Prefix) -> "ShortCut | Responses":
+        route: ShortCut | Responses | None
         chat, route = prefix.cache.get(f"openai:{self.name}", (None, None))
         if route is None or chat is not self.chat:
             route = self._new_route(prefix)

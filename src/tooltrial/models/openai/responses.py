@@ -1,4 +1,4 @@
-"""The Responses API, by ChatOpenAI's stock path: for OpenAI's own search, and for models that have no other API."""
+"""The Responses API: for OpenAI's own search, and for models that have no other API. ChatOpenAI writes the request."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,9 @@ from langchain_openai import ChatOpenAI
 
 from tooltrial.models.base import Prefix
 from tooltrial.models.history import own_reasoning
-from tooltrial.models.langchain_messages import blocks_of, system_messages, to_langchain, usage_of
+from tooltrial.models.langchain_messages import system_messages, to_langchain
+from tooltrial.models.openai.bodies import read_body, read_usage
 from tooltrial.models.openai.completions import write_tool
-from tooltrial.models.openai.errors import error_in_reply
 from tooltrial.models.replies import Draft, DraftCall
 from tooltrial.records.messages import Message
 
@@ -28,23 +28,30 @@ class Responses:
             self._options["tools"] = tools
 
     async def send(self, messages: Sequence[Message]) -> Draft:
-        try:
-            reply = await self._chat.ainvoke(self._opening + self._write(messages), **self._options)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:  # a failed response, or none at all
-            raise error_in_reply(self._chat.model_name, f"the response failed or is unreadable: {error}") from None
-        stopped_by = (reply.response_metadata.get("incomplete_details") or {}).get("reason")
-        return Draft(
-            text=reply.text or "".join(block["refusal"] for block in blocks_of(reply, "refusal")),
-            calls=[
-                DraftCall(call.get("call_id"), call.get("name"), call.get("arguments"))
-                for call in blocks_of(reply, "function_call")
-            ],
-            usage=usage_of(reply),
-            reasoning=[block for block in blocks_of(reply, "reasoning") if block.get("encrypted_content")],
-            cut_off=stopped_by == "max_output_tokens",
-            filtered=stopped_by == "content_filter",
-        )
+        payload = self._chat._get_request_payload(self._opening + self._write(messages), **self._options)
+        # Read raw, because ChatOpenAI raises on arguments that are no object, and loses a failure's code.
+        response = await self._chat.root_async_client.responses.with_raw_response.create(**payload)
+        return read_body(self._chat.model_name, response.content, _read_response)
 
     def _write(self, messages: Sequence[Message]) -> list[BaseMessage]:
         model = self._chat.model_name
         return [to_langchain(message, own_reasoning(message, model, "reasoning")) for message in messages]
+
+
+def _read_response(response: Any) -> Draft:
+    def items(kind: str) -> list[dict[str, Any]]:
+        return [item for item in response["output"] if item["type"] == kind]
+
+    # Earlier messages only announce a search.
+    parts = [part for message in items("message")[-1:] for part in message["content"]]
+    stopped_by = (response.get("incomplete_details") or {}).get("reason")
+    return Draft(
+        text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
+        calls=[
+            DraftCall(call.get("call_id"), call.get("name"), call.get("arguments")) for call in items("function_call")
+        ],
+        usage=read_usage(response),
+        reasoning=[item for item in items("reasoning") if item.get("encrypted_content")],
+        cut_off=stopped_by == "max_output_tokens",
+        filtered=stopped_by == "content_filter",
+    )

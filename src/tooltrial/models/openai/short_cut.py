@@ -12,9 +12,8 @@ from langchain_core.messages import SystemMessage
 from langchain_openai import ChatOpenAI
 
 from tooltrial.models.base import Prefix
-from tooltrial.models.failures import failure
-from tooltrial.models.openai.completions import read_completion, read_usage, write_message, write_tool
-from tooltrial.models.openai.errors import error_in_reply
+from tooltrial.models.openai.bodies import read_body
+from tooltrial.models.openai.completions import read_completion, write_message, write_tool
 from tooltrial.models.replies import Draft
 from tooltrial.records.messages import Message
 
@@ -37,18 +36,7 @@ class ShortCut:
     async def send(self, messages: Sequence[Message]) -> Draft:
         tail = _encode([write_message(message, self._model) for message in messages])[1:]
         content = await self._client.post("/chat/completions", content=self._head + tail + b"}", cast_to=bytes)
-        return self._read(content)
-
-    def _read(self, content: bytes) -> Draft:
-        completion = None
-        try:
-            completion = json.loads(content.decode(errors="replace"))
-            if completion.get("error"):
-                raise error_in_reply(self._model, completion["error"])
-            return read_completion(completion)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            said = f"The endpoint's reply for {self._model} is no chat completion: {content.decode(errors='replace')}"
-            raise failure("unavailable", said, usage=read_usage(completion)) from None
+        return read_body(self._model, content, read_completion)
 
 
 def _encode(data: object) -> bytes:

@@ -1,0 +1,64 @@
+"""The short cut against ChatOpenAI's stock path."""
+
+import openai
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_openai import ChatOpenAI
+
+from tests.models.talk import NUMBERS, tool
+from tests.support.scripts import call, calls, malformed, say
+from tooltrial.models.base import Prefix
+from tooltrial.records.messages import CallRequest, Message
+
+pytestmark = pytest.mark.anyio
+
+OURS = [
+    Message(role="user", text="2 + 2?"),
+    Message(role="assistant", text="4"),
+    Message(role="user", text='1 + 2, "正确"\n?'),
+    Message(role="assistant", calls=[CallRequest(id="one", name="add", args={"a": 1.5, "b": "é"})]),
+    Message(role="tool", call_id="one", text="Error: b is no number", is_error=True),
+]
+STOCK = [
+    SystemMessage("Be brief."),
+    HumanMessage("2 + 2?"),
+    AIMessage("4"),
+    HumanMessage('1 + 2, "正确"\n?'),
+    AIMessage("", tool_calls=[{"id": "one", "name": "add", "args": {"a": 1.5, "b": "é"}}]),
+    ToolMessage("Error: b is no number", tool_call_id="one", status="error"),
+]
+
+
+@pytest.fixture
+async def http():
+    """ChatOpenAI's default client is shared and never closed, and would outlive this test's event loop."""
+    async with openai.DefaultAsyncHttpxClient() as client:
+        yield client
+
+
+@pytest.mark.parametrize("name", ["gpt-4o-mini", "o3-mini", "gpt-5"])
+async def test_requests_and_results_equal_the_stock_paths(openai_server, open_model, http, name):
+    model = await open_model(name, temperature=0.3, max_output_tokens=50, timeout=30.0)
+    prefix = Prefix("Be brief.", OURS[:2], [tool()])
+    chat = ChatOpenAI(model=name, temperature=0.3, max_completion_tokens=50, timeout=30.0, http_async_client=http)
+    stock = chat.bind_tools([{"name": "add", "description": "Adds.", "parameters": NUMBERS}])
+    for openai_server.script in [
+        say("Três", usage=(10, 5, 1000, 3)),
+        calls(call("add", a=1, b=[None]), call("add"), text="Both."),
+        malformed("add", '{"a": 2, "b":'),
+    ]:
+        ours, theirs = await model.reply(prefix, OURS[2:]), await stock.ainvoke(STOCK)
+        short, long = openai_server.requests[-2:]
+        assert (short.path, short.body) == (long.path, long.body)
+        assert short.headers == {key: value for key, value in long.headers.items() if key != "x-stainless-raw-response"}
+        assert ours.message.text == theirs.text
+        assert [(one.id, one.name, one.malformed or one.args) for one in ours.message.calls] == [
+            (one["id"], one["name"], one["args"]) for one in theirs.tool_calls + theirs.invalid_tool_calls
+        ]
+        counts = theirs.usage_metadata
+        assert ours.usage.model_dump() == {
+            "input_tokens": counts["input_tokens"],
+            "output_tokens": counts["output_tokens"],
+            "cache_read_tokens": counts["input_token_details"]["cache_read"],
+            "cache_write_tokens": counts["input_token_details"]["cache_creation"],
+        }
