@@ -67,9 +67,13 @@ set_up_options = _together(
     config_option,
 )
 
-scoring_options = _together(
+metrics_options = _together(
     _option("--judge-model-id", "ID", "The model that judges answers; without it no judge runs."),
     _option("--metrics", "A,B", "Further scorers: names, collections, or FILE.py:function."),
+)
+
+scoring_options = _together(
+    metrics_options,
     _option("--price", "MODEL=IN,OUT", "Dollars per million tokens; repeatable.", multiple=True, callback=_prices),
     _option("--concurrency", "N", "Trials at once. Default: 8, or 1 on a local model.", type=int),
 )

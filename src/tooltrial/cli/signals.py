@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def run_until_signal(work: Coroutine[Any, Any, T]) -> T:
-    """The first signal cancels the work and raises click.Abort once it has cleaned up; a further Ctrl-C exits at once."""
+    """The first signal cancels the work and raises click.Abort once it has cleaned up. Another Ctrl-C exits now."""
 
     async def watched() -> T:
         task = asyncio.current_task()

@@ -22,15 +22,15 @@ class ModelJudge:
         self._warn = warn
         self._prefixes: dict[str, Prefix] = {}
         self._replies: dict[bytes, asyncio.Future[JudgeReply | None]] = {}
-        self._refusal: str | None = None
+        self.refusal: str | None = None
 
     async def ask(self, system: str, prompt: str) -> JudgeReply:
         key = hashlib.sha256(f"{system}\0{prompt}".encode(errors="replace")).digest()
         while key in self._replies:
             if (shared := await asyncio.shield(self._replies[key])) is not None:
                 return replace(shared, spends=())
-        if self._refusal is not None:
-            return JudgeReply(None, self._refusal)
+        if self.refusal is not None:
+            return JudgeReply(None, self.refusal)
         if len(self._replies) >= _CACHED_QUESTIONS:
             del self._replies[next(iter(self._replies))]
         asked = self._replies[key] = asyncio.get_running_loop().create_future()
@@ -46,9 +46,9 @@ class ModelJudge:
 
     async def _ask_model(self, system: str, prompt: str) -> JudgeReply:
         completion = await self._gateway.complete(prompt, self._prefixes.setdefault(system, Prefix(system)))
-        if completion.signals.fatal and self._refusal is None:
-            self._refusal = completion.signals.fatal
-            self._warn(f"The judge cannot be used, so its scores stay empty until `tooltrial score`: {self._refusal}")
+        if completion.signals.fatal and self.refusal is None:
+            self.refusal = completion.signals.fatal
+            self._warn(f"The judge cannot be used, so its scores stay empty until `tooltrial score`: {self.refusal}")
         return JudgeReply(completion.text, completion.error or None, completion.signals.spends)
 
 

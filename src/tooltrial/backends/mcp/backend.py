@@ -137,7 +137,8 @@ def _explain(cause: BaseException | None) -> str:
         case httpx.HTTPStatusError(response=response) if response.status_code in (401, 403):
             return (
                 f"answered HTTP {response.status_code}: it needs a login, or refused the credentials. tooltrial cannot "
-                'log in interactively (OAuth); put a token in the config, as "headers": {"Authorization": "Bearer ${TOKEN}"}.'
+                'log in interactively (OAuth); put a token in its entry under "headers", such as '
+                '"Authorization": "Bearer ${TOKEN}".'
             )
         case httpx.HTTPStatusError(response=response) if response.status_code == 400:
             return f"answered HTTP 400; it may need a newer protocol revision, or another transport. {newer_protocol}"

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+TEST_EXTRAS := dev,local,postgres,mysql,duckduckgo,otel
+
+.PHONY: install demo test lint
+
+install: .venv/.installed
+
+demo: .venv/.installed-local
+	$(BIN)/tooltrial --benchmark --model-id local:HuggingFaceTB/SmolLM2-1.7B-Instruct --limit 4 -v
+	@echo
+	@echo "Four tasks show the flow, and cannot decide anything. For the whole suite:"
+	@echo "  $(BIN)/tooltrial --benchmark --arms mcp,none"
+
+test: .venv/.installed-dev
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tooltrial needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/.installed-local: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[local]'
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[$(TEST_EXTRAS)]'
+	@touch $@
