@@ -117,7 +117,7 @@ ANSWERS = {
     "capital": "Tokyo",
     "kelvin-symbol": unicodedata.name("\u212a").split()[0].lower(),
     "plural": "radii",
-    "power-source": "battery",
+    "nearest-planet": "Mercury",
 }
 
 # One good way through each task that has several, and so no `expected_calls`.
