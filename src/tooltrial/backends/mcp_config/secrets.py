@@ -46,6 +46,10 @@ def remember_secrets_of(server: ServerSpec) -> None:
 def remember_named(name: str, value: str) -> None:
     if _is_secret(name, value):
         remember_secret(value.strip())
+    if name.lower() == "cookie":
+        for cookie in value.split(";"):
+            if re.search(r"[0-9]", content := cookie.partition("=")[2].strip()):
+                remember_secret(content)
     _remember_within(value)
 
 

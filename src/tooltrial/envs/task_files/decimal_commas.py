@@ -22,8 +22,13 @@ def replace_decimal_commas(rows: list[Row], delimiter: str | None) -> None:
     marks = {mark for cell in cells if (mark := _decimal_mark(cell))}
     if not marks and delimiter != ";":
         marks = {"."}
+    groups_by_point = marks == {","} and any("." in cell and _decimal_mark(cell) for cell in cells)
     for row in rows:
-        row.fields.update({name: _read(row, name, marks, delimiter) for name in columns if name in row.fields})
+        for name in row.fields.keys() & columns:
+            if groups_by_point and _EITHER.fullmatch(row.fields[name]) and "." in row.fields[name]:
+                row.fields[name] = row.fields[name].replace(".", "")
+            else:
+                row.fields[name] = _read(row, name, marks, delimiter)
 
 
 def depends_on_convention(label: str, delimiter: str) -> bool:

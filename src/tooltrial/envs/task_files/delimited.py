@@ -78,7 +78,10 @@ def _delimiter(text: str, path: Path) -> str:
         if not top:
             return 0, 0
         header = find_header(top)
-        return len(header.task_fields), header.width if header.task_fields or header is top[0] else 0
+        if header.task_fields:
+            return len(header.task_fields), header.width
+        alike = sum(len(line.cells) == len(header.cells) for line in top)
+        return 0, alike if header.width > 1 else 0
 
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
     return max(usual + _DELIMITERS.replace(usual, ""), key=fit)

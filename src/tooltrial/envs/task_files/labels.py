@@ -13,6 +13,8 @@ from tooltrial.system.text_files.values import TypedFloat, plain
 
 _WORKED_ANSWER = re.compile(r"(?:\A|\s)#### *(-?[0-9][0-9,]*(?:\.[0-9]+)?)\s*\Z")
 _LIST_OF_TEXT = re.compile(r"""\[\s*["'“‘„].*\]""", re.DOTALL)
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|REF|VALUE|NUM|NULL|SPILL)!|NAME\?)")
+_ACCOUNTING_NEGATIVE = re.compile(r"\([0-9]+(,[0-9]{3})*(\.[0-9]+)?\)|[0-9][0-9,.]*-")
 _CALL_KEYS = {
     **dict.fromkeys(("tool", "name"), "tool"),
     **dict.fromkeys(("args", "arguments", "inputparameters"), "args"),
@@ -27,6 +29,8 @@ def from_cell(field: str, cell: str) -> Any:
     cell = cell.strip()
     if field in ("id", "question", "group", "expected"):
         cell = unicodedata.normalize("NFC", cell)  # some programs save an accent apart from its letter
+    if field == "expected" and (doubt := doubt_about(cell)):
+        raise ValueError(f"""is {cell}, {doubt}, or ["{cell}"] for the text""")
     if field in ("expected", "tool") and cell.startswith("["):
         try:
             return _json(cell)
@@ -36,6 +40,15 @@ def from_cell(field: str, cell: str) -> Any:
     if field == "tool" and len(names := _names(cell)) > 1:
         return names
     return _json(cell) if field == "metadata" and cell.startswith("{") else cell
+
+
+def doubt_about(label: str) -> str | None:
+    """Why a table's label is probably not the text that it seems."""
+    if _SPREADSHEET_ERROR.fullmatch(label):
+        return "a spreadsheet's error. Write the answer"
+    if _ACCOUNTING_NEGATIVE.fullmatch(label):
+        return f"which may be a negative number. Write -{label.strip('()-')} for that"
+    return None
 
 
 def final_value(worked_answer: Any) -> str | None:

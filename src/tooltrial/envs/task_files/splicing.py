@@ -15,6 +15,7 @@ from tooltrial.envs.task_files.decimal_commas import depends_on_convention
 from tooltrial.envs.task_files.delimited import Delimited, guarded, read_delimited
 from tooltrial.envs.task_files.documents import key_of_rows
 from tooltrial.envs.task_files.field_names import field_of, folded
+from tooltrial.envs.task_files.labels import doubt_about
 from tooltrial.envs.task_files.rows import Row
 from tooltrial.envs.task_files.tables import column_names, find_header
 from tooltrial.envs.task_files.tasks import names_in
@@ -114,10 +115,11 @@ def _cells(task: Task, names: Names, columns: tuple[str, ...], delimiter: str) -
         del fields["id"]
     if task.expected is not None and not isinstance(task.expected, list):
         label = str(task.expected).strip()
-        if isinstance(task.expected, bool) or label.startswith("[") or depends_on_convention(label, delimiter):
+        could_be_misread = label.startswith("[") or doubt_about(label) or depends_on_convention(label, delimiter)
+        if could_be_misread or isinstance(task.expected, bool):
             fields[names.get("expected", "expected")] = [task.expected]
-    if task.tolerance is not None and delimiter == ";":
-        fields[names.get("tolerance", "tolerance")] = f"{Decimal(str(task.tolerance)):e}".replace(".", ",")
+    if task.tolerance is not None and depends_on_convention(str(task.tolerance), delimiter):
+        fields[names.get("tolerance", "tolerance")] = f"{Decimal(str(task.tolerance)):e}"
     return {
         name: guarded(value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         for name, value in (own_column | fields).items()

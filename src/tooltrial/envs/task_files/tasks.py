@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
@@ -37,6 +38,7 @@ def read_tasks(path: Path) -> list[Task]:
         _log.warning(
             "%s: '%s' is kept as metadata, and grades nothing. Did you mean '%s'?", path, one_line(name), meant
         )
+    _warn_of_twin_groups(tasks, path)
     return tasks
 
 
@@ -129,6 +131,14 @@ def _refuse_mistyped_label(row: Row, others: dict[str, Any], fields: dict[str, A
         meant = _meant(name)
         if value is not None and meant and field_of(meant) in _GRADED_BY and field_of(meant) not in fields:
             raise row.error(f"the task has no label, and '{one_line(name)}' is no known field. Did you mean '{meant}'?")
+
+
+def _warn_of_twin_groups(tasks: Sequence[Task], path: Path) -> None:
+    spellings: dict[str, str] = {}
+    for group in dict.fromkeys(task.group for task in tasks if task.group):
+        first = spellings.setdefault(folded(unicodedata.normalize("NFKC", group)).rstrip("."), group)
+        if first != group:
+            _log.warning("%s: '%s' and '%s' count as two groups.", path, one_line(first), one_line(group))
 
 
 def _hints(task: Task) -> Iterator[tuple[str, str]]:

@@ -50,6 +50,9 @@ class _Workbook:
         # zipfile never unpacks more than a member declares.
         if sum(member.file_size for member in self._archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20} MiB. Use CSV.")
+        # No spreadsheet declares XML entities, and they could multiply the size again.
+        if any(b"<!ENTITY" in self._archive.read(name) for name in self._archive.namelist() if name.endswith(".xml")):
+            raise ValueError("XML entities")
         # Libraries that calculate nothing save 0 for each formula, and ask the spreadsheet to calculate on loading.
         self._zero_is_placeholder = b'fullCalcOnLoad="1"' in self._archive.read("xl/workbook.xml")
         self._values = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)

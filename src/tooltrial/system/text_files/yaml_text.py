@@ -58,6 +58,10 @@ def _cause(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
     """The parser's finding, without its excerpt, which may hold a secret."""
     if re.match(r" *[\t\xa0]", "".join(text.split("\n")[line - 1 : line])):
         return "the line is indented with a tab or a no-break space; use plain spaces"
+    if re.search(r"(?m)^[ -]*\w*[:-]\xa0", text):
+        return "a no-break space follows a ':' or '-' here or nearby; use a plain space"
+    if "nesting depth" in str(error.problem):  # the parser's own limit, met while it looks ahead
+        return TOO_DEEP
     if "mapping values are not allowed" in str(error.problem):
         return "text that holds ': ' needs quotes, or the line is indented too far"
     begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
