@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from tooltrial.eval_functions.calls import names_tools
 from tooltrial.eval_functions.statistics.repeats import pass_at_k, pass_hat_k
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
@@ -74,8 +75,10 @@ class _Scores:
     def add_task(self, results: Sequence[Result]) -> None:
         if graded := [result for result in results if measures.is_graded(result)]:
             self._add_accuracy(graded)
-        for name in dict.fromkeys(name for result in results for name in result.scores if name != CORRECT_ANS):
-            self._add_scorer(name, [result for result in results if name in result.scores])
+        self._add_tool_selection(results)
+        for name in dict.fromkeys(name for result in results for name in result.scores):
+            if name not in (CORRECT_ANS, TOOL_SELECTION):
+                self._add_scorer(name, results)
         for result in results:
             if cause := measures.failure_cause(result, has_tools=self._has_tools):
                 self._failures[cause] += 1
@@ -93,14 +96,18 @@ class _Scores:
             self._at_k.append(pass_at_k(sum(rights), len(rights), self._repeats))
             self._hat_k.append(pass_hat_k(sum(rights), len(rights), self._repeats))
 
+    def _add_tool_selection(self, results: Sequence[Result]) -> None:
+        """Over all its trials, lost ones too, as accuracy is."""
+        values = _values_of(TOOL_SELECTION, results)
+        lost = sum(map(measures.is_lost, results)) if self._has_tools and names_tools(results[0].task) else 0
+        if values or lost:
+            rights = [float(value or 0) for value in values]
+            self._scorers[TOOL_SELECTION].add_task([*rights, *[0.0] * lost], unscored=values.count(None))
+
     def _add_scorer(self, name: str, results: Sequence[Result]) -> None:
-        """Tool selection is over all its trials, as accuracy is. Any other mean is over those that have a score."""
-        kept = [result.scores[name].value for result in results if not measures.is_lost(result)]
-        if name == TOOL_SELECTION:
-            values = [float(result.scores[name].value or 0) for result in results]
-        else:
-            values = [float(value) for value in kept if value is not None]
-        self._scorers[name].add_task(values, unscored=kept.count(None))
+        """Over the trials that have a score."""
+        values = _values_of(name, results)
+        self._scorers[name].add_task([value for value in values if value is not None], unscored=values.count(None))
 
     def figures(self, *, anytime: bool) -> dict[str, Any]:
         accuracy = self._accuracy.rate(anytime=anytime)
@@ -124,6 +131,12 @@ class _Scores:
                 for (expected, chosen), trials in self._confusions.most_common()
             ],
         }
+
+
+def _values_of(scorer: str, results: Sequence[Result]) -> list[float | None]:
+    return [
+        result.scores[scorer].value for result in results if scorer in result.scores and not measures.is_lost(result)
+    ]
 
 
 class _Times:

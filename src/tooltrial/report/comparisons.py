@@ -37,11 +37,15 @@ class PairTally:
     def __init__(self, arm: str, baseline: str) -> None:
         self.arm, self.baseline = arm, baseline
         self.metrics: defaultdict[str, _Values] = defaultdict(_Values)
+        self.lost = _Values()
+        """Lost tasks are left out of every metric. Accuracy counts its own, since it knows which tasks it has."""
 
     def add_task(self, arm: TaskMeans, baseline: TaskMeans) -> None:
-        for metric, value in arm.items():
-            if metric in baseline:
-                self.metrics[metric].add(value, baseline[metric])
+        if arm.lost or baseline.lost:
+            self.lost.add(None if arm.lost else 0.0, None if baseline.lost else 0.0)
+        for metric, value in arm.values.items():
+            if metric in baseline.values:
+                self.metrics[metric].add(value, baseline.values[metric])
 
 
 def compare(tallies: Sequence[PairTally], *, margin: float, anytime: bool = False) -> list[Comparison]:
@@ -105,14 +109,15 @@ def _amount(metric: str, tally: PairTally) -> Comparison:
 
 def _means(metric: str, tally: PairTally) -> Comparison:
     values = tally.metrics[metric]
+    lost = _Values() if metric == ACCURACY else tally.lost
     return Comparison(
         metric=metric,
         arm=tally.arm,
         baseline=tally.baseline,
         pairs=len(values.arm),
-        left_out=values.left_out,
-        left_out_arm=values.left_out_arm,
-        left_out_baseline=values.left_out_baseline,
+        left_out=values.left_out + lost.left_out,
+        left_out_arm=values.left_out_arm + lost.left_out_arm,
+        left_out_baseline=values.left_out_baseline + lost.left_out_baseline,
         arm_mean=mean(values.arm),
         baseline_mean=mean(values.baseline),
         difference=mean(values.differences()),

@@ -107,7 +107,8 @@ def _problem(gate: Gate, arms: Sequence[str], scorers: Sequence[str], control: s
     by_scorer = _scorer_metrics(scorers)
     known = list(dict.fromkeys([*_ARM_METRICS, *by_scorer]))
     if gate.metric not in known:
-        return f"this run has no metric '{gate.metric}'.{did_you_mean(gate.metric, known)} Known: {', '.join(known)}."
+        hint = did_you_mean(gate.metric, [name for name in known if gate.metric in name] or known)
+        return f"this run has no metric '{gate.metric}'.{hint} Known: {', '.join(known)}."
     if not gate.arms(arms, control):
         if wanted := gate.target.rpartition(".")[0]:
             return f"this run has no arm '{wanted}'.{did_you_mean(wanted, arms)} Its arms: {', '.join(arms)}."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
@@ -12,8 +13,18 @@ ACCURACY = "accuracy"
 LATENCY, TOKENS, COST, TOOL_CALLS = AMOUNTS = ("latency", "total_tokens", "cost_usd", "tool_calls")
 """Metrics that are no rates: they get a paired difference and an interval, but no verdict."""
 
-TaskMeans = dict[str, float | None]
-"""Each metric's mean over one task's repeats on one arm. None: the task is left out. Absent: it does not apply."""
+
+class TaskMeans(NamedTuple):
+    """One task on one arm."""
+
+    values: dict[str, float | None]
+    """Each metric's mean over the repeats. None: the task is left out. Absent: the metric does not apply."""
+    lost: bool
+    """Then it is left out of every metric: a lost trial is not graded, so it cannot tell which ones apply."""
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.values.get(ACCURACY)
 
 
 def by_task(results: Iterable[Result]) -> Iterator[dict[str, list[Result]]]:
@@ -39,7 +50,7 @@ def is_graded(result: Result) -> bool:
         return True
     task = result.task
     labelled = any(label is not None for label in (task.check, task.expected, task.sql, task.expected_calls))
-    return labelled and (not result.scores or result.trial.end != "answered")
+    return labelled and not result.scores
 
 
 def is_right(result: Result) -> bool | None:
@@ -81,35 +92,35 @@ def scorer_metric(name: str) -> str:
 
 def task_means(results: Sequence[Result]) -> TaskMeans:
     """One lost or unscored repeat leaves the whole task out."""
+    if any(map(is_lost, results)):
+        return TaskMeans({ACCURACY: None} if any(map(is_graded, results)) else {}, lost=True)
     trials = [_trial_values(result) for result in results]
     if len(trials) == 1:
-        return trials[0]
-    means: TaskMeans = {}
+        return TaskMeans(trials[0], lost=False)
+    means: dict[str, float | None] = {}
     for metric in dict.fromkeys(metric for values in trials for metric in values):
         applying = [values[metric] for values in trials if metric in values]
         known = [value for value in applying if value is not None]
-        whole = len(known) == len(applying) and not any(map(is_lost, results))
-        means[metric] = math.fsum(known) / len(known) if whole else None
-    return means
+        means[metric] = math.fsum(known) / len(known) if len(known) == len(applying) else None
+    return TaskMeans(means, lost=False)
 
 
-def _trial_values(result: Result) -> TaskMeans:
+def _trial_values(result: Result) -> dict[str, float | None]:
     trial = result.trial
-    values: TaskMeans = {}
+    values: dict[str, float | None] = {}
     if is_graded(result):
         right = is_right(result)
         values[ACCURACY] = None if right is None else float(right)
     for name, score in result.scores.items():
         if name != CORRECT_ANS:
             values[scorer_metric(name)] = None if score.value is None else float(score.value)
-    amounts: TaskMeans = {
+    amounts: dict[str, float | None] = {
         LATENCY: latency_of(trial),
         TOKENS: tokens_of(trial) if trial.usage_complete else None,
         COST: trial.cost_usd if trial.cost_complete else None,
         TOOL_CALLS: len(trial.calls),
     }
-    values |= dict.fromkeys(amounts) if is_unscored(result) else amounts
-    return dict.fromkeys(values) if is_lost(result) else values
+    return values | (dict.fromkeys(amounts) if is_unscored(result) else amounts)
 
 
 def failure_cause(result: Result, *, has_tools: bool) -> str | None:

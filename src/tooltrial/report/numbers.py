@@ -35,7 +35,9 @@ def seconds(value: float | None) -> str:
     if abs(value) >= 0.9995:
         return f"{_significant(value, 3)} s"
     milliseconds = value * 1000
-    return f"{milliseconds:.0f} ms" if abs(milliseconds) >= 9.95 or not value else f"{milliseconds:.1f} ms"
+    if abs(milliseconds) < 0.005:
+        return "0 ms"
+    return f"{_significant(milliseconds, 2 if abs(milliseconds) >= 0.95 else 1)} ms"
 
 
 def dollars(value: float | None) -> str:
@@ -51,7 +53,9 @@ def count(value: float | None) -> str:
     """A count, or a mean of counts."""
     if value is None:
         return UNKNOWN
-    return f"{round(value):,}" if abs(value) >= 100 or value == round(value) else _significant(value, 3)
+    if abs(value) >= 99.95 or abs(value - round(value)) < 1e-9:
+        return f"{round(value):,}"
+    return _significant(value, 3 if abs(value) >= 1 else 2).rstrip("0").rstrip(".")
 
 
 def plain(value: float | None) -> str:

@@ -23,29 +23,37 @@ CSV_FILE = "results.csv"
 TEXT_FILE = "benchmark_summary.txt"
 SUMMARY_FILE = "summary.json"
 HTML_FILE = "report.html"
+_RUN_FILES = (RUN_FILE, TASKS_FILE, TRIALS_FILE, SCORES_FILE, SUMMARY_FILE, HTML_FILE)
 
 
 def write_reports(folder: RunFolder, output: Path | None = None) -> Summary:
     """summary.json in the run folder; the CSV there or at `output`, with benchmark_summary.txt beside it."""
     summary = summarise(folder)
-    write_text(folder.path / SUMMARY_FILE, summary.model_dump_json(indent=1) + "\n")
+    with _writing(folder.path / SUMMARY_FILE) as scratch:
+        scratch.write_text(summary.model_dump_json(indent=1) + "\n", encoding="utf-8")
     csv_path = folder.path / CSV_FILE if output is None else Path(output)
+    check_output_path(csv_path)
     with _writing(csv_path) as scratch:
         write_csv(folder, summary.scorers, scratch)
-    write_text(csv_path.with_name(TEXT_FILE), _summary_text(summary))
+    _write_text(csv_path.with_name(TEXT_FILE), _summary_text(summary))
     return summary
 
 
-def apply_gates(folder: RunFolder, summary: Summary, experiment: Experiment) -> list[GateResult]:
-    """Check the experiment's gates, and write its JUnit and Markdown files whether or not they pass."""
-    gates = check_gates(summary, experiment)
+def apply_gates(
+    folder: RunFolder, summary: Summary, experiment: Experiment, further: Sequence[GateResult] = ()
+) -> list[GateResult]:
+    """Check the experiment's gates, and write its JUnit and Markdown files whether or not they pass.
+
+    `further` are gates that the caller has checked, and that belong in the same files.
+    """
+    gates = [*check_gates(summary, experiment), *further]
     if experiment.junit is not None:
         details = failed_trials(folder, [gate.arm for gate in gates if gate.arm and not gate.passed])
-        write_text(
+        _write_text(
             Path(experiment.junit), junit_xml(f"tooltrial.{summary.env}", gates, details, _summary_text(summary))
         )
     if experiment.markdown is not None:
-        write_text(Path(experiment.markdown), run_markdown(summary, gates))
+        _write_text(Path(experiment.markdown), run_markdown(summary, gates))
     return gates
 
 
@@ -55,20 +63,22 @@ def write_change_files(
     if junit is not None:
         details = {arm.name: changes.arm_text(arm) for arm in changes.arms}
         output = "\n\n".join([changes.headline(), *details.values(), *changes.notes()])
-        write_text(junit, junit_xml("tooltrial.compare", gates, details, output))
+        _write_text(junit, junit_xml("tooltrial.compare", gates, details, output))
     if markdown is not None:
-        write_text(markdown, changes_markdown(changes, gates))
+        _write_text(markdown, changes_markdown(changes, gates))
 
 
 def check_output_path(path: Path) -> None:
-    """Refuse a place that is a folder, or that holds a run's own records."""
+    """Refuse a place that is a folder, or one of a run's own files."""
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
-    if path.name in (RUN_FILE, TASKS_FILE, TRIALS_FILE, SCORES_FILE) and path.with_name(RUN_FILE).exists():
-        raise InputError(f"Cannot write {path}: it holds the records of a run.")
+    target = path.resolve()
+    if target.name in _RUN_FILES and target.with_name(RUN_FILE).exists():
+        raise InputError(f"Cannot write {path}: it is one of a run's own files.")
 
 
-def write_text(path: Path, text: str) -> None:
+def _write_text(path: Path, text: str) -> None:
+    check_output_path(path)
     with _writing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="replace")
 
@@ -76,7 +86,6 @@ def write_text(path: Path, text: str) -> None:
 @contextmanager
 def _writing(path: Path) -> Iterator[Path]:
     try:
-        check_output_path(path)
         if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
             yield path
             return

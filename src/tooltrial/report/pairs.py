@@ -1,9 +1,10 @@
 """Which arms are compared, and what the model is given differently in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_info import RunInfo
 from tooltrial.report.model import Pair
 from tooltrial.report.tool_changes import as_the_model_reads, tool_changes
@@ -11,13 +12,15 @@ from tooltrial.report.tool_changes import as_the_model_reads, tool_changes
 
 def pairs_of(info: RunInfo) -> list[Pair]:
     """Arms within each model, then each arm against itself on the first model."""
-    arms = [arm_info.arm for arm_info in info.arms]
-    names = [pair for of_model in _by_model(arms) for pair in _within_model(of_model, info.experiment.baseline)]
+    arms, baseline = [arm_info.arm for arm_info in info.arms], info.experiment.baseline
+    groups = [arms] if baseline and "@" in baseline else _by_model(arms)
+    names = [pair for group in groups for pair in _within_model(group, baseline)]
     first_of: dict[str, str] = {}
     for arm in arms:
-        if first_of.setdefault(arm.base_name, arm.name) != arm.name:
-            names.append((arm.name, first_of[arm.base_name]))
-    return [_pair(info.arm(arm), info.arm(baseline)) for arm, baseline in dict.fromkeys(names)]
+        first = first_of.setdefault(arm.base_name, arm.name)
+        if first != arm.name and (first, arm.name) not in names:
+            names.append((arm.name, first))
+    return [_pair(info.arm(arm), info.arm(other), info.experiment) for arm, other in dict.fromkeys(names)]
 
 
 def arms_to_rank(info: RunInfo) -> list[list[str]]:
@@ -52,8 +55,19 @@ def _agent(arm: Arm) -> tuple[object, ...]:
     return arm.agent, arm.agent_options, arm.first_turn_only
 
 
-def _pair(arm: ArmInfo, baseline: ArmInfo) -> Pair:
+def settings_of(arm: Arm, experiment: Experiment) -> dict[str, str]:
+    spec = experiment.arms.get(arm.base_name) if isinstance(experiment.arms, dict) else None
+    return experiment.set | (spec.set if spec else {})
+
+
+def setting_differences(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """By name alone: a value may be long, or private."""
+    return [f"the setting {name}" for name in {**old, **new} if old.get(name) != new.get(name)]
+
+
+def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
     pair = Pair(arm=arm.arm.name, baseline=baseline.arm.name, differences=setup_differences(baseline, arm))
+    pair.differences += setting_differences(settings_of(baseline.arm, experiment), settings_of(arm.arm, experiment))
     if arm.arm.backend is None or baseline.arm.backend is None:
         return pair
     pair.tool_changes = tool_changes(baseline.tools, arm.tools)
@@ -79,7 +93,7 @@ def _by_model(arms: Sequence[Arm]) -> list[list[Arm]]:
 
 
 def _within_model(arms: Sequence[Arm], baseline: str | None) -> Iterator[tuple[str, str]]:
-    named = [arm for arm in arms if baseline is not None and arm.base_name == baseline.partition("@")[0]]
+    named = [arm for arm in arms if baseline in (arm.name, arm.base_name)]
     over_mcp = [arm for arm in arms if _family(arm) == "mcp"]
     if named or not over_mcp:
         yield from ((arm.name, base.name) for base in named or arms[:1] for arm in arms if arm is not base)

@@ -8,9 +8,9 @@ from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.task import Task
 from tooltrial.report import numbers, sentences
 from tooltrial.report.comparisons import PairTally, compare
-from tooltrial.report.measures import ACCURACY, TaskMeans, by_task, task_means
+from tooltrial.report.measures import TaskMeans, by_task, task_means
 from tooltrial.report.model import Comparison, Pair
-from tooltrial.report.pairs import setup_differences
+from tooltrial.report.pairs import setting_differences, settings_of, setup_differences
 from tooltrial.report.tool_changes import tool_changes
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
@@ -101,7 +101,7 @@ def compare_runs(old: RunFolder, new: RunFolder) -> RunChanges:
     for task, arm, means in _task_means(new):
         if (old_means := before.get((task.id, arm))) is not None:
             tallies[arm].add_task(means, old_means)
-            _note_task(arms[arm], task, old_means.get(ACCURACY), means.get(ACCURACY))
+            _note_task(arms[arm], task, old_means.accuracy, means.accuracy)
 
     margin = new.info.experiment.margin / 100
     anytime = old.info.experiment.until_decided or new.info.experiment.until_decided
@@ -132,6 +132,9 @@ def _note_task(arm: ArmChanges, task: Task, was: float | None, now: float | None
 def _arm_changes(name: str, old: RunFolder, new: RunFolder) -> ArmChanges:
     before, after = old.info.arm(name), new.info.arm(name)
     differences = [*setup_differences(before, after), *_server_differences(before, after)]
+    differences += setting_differences(
+        settings_of(before.arm, old.info.experiment), settings_of(after.arm, new.info.experiment)
+    )
     for server in (spec.name for spec in after.arm.servers):
         hashes = {run.info.file_hashes.get(server) for run in (old, new)}
         if len(hashes - {None}) > 1:
@@ -147,7 +150,7 @@ def _server_differences(before: ArmInfo, after: ArmInfo) -> Sequence[str]:
     if before.arm.backend != after.arm.backend:
         found.append(f"backend ({before.arm.backend} to {after.arm.backend})")
     if before.arm.servers != after.arm.servers:
-        found.append("the servers' settings")
+        found.append("how the servers are reached")
     versions = {server.name: server.version for server in before.servers}
     for server in after.servers:
         if versions.get(server.name, server.version) != server.version:

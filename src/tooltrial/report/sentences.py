@@ -51,7 +51,12 @@ def comparison_sentence(comparison: Comparison, margin: float) -> str:
 
 def amounts_sentence(comparisons: Sequence[Comparison]) -> str | None:
     """What one arm takes more or less than the other, from the comparisons of one pair."""
-    parts = [_amount(comparison) for comparison in comparisons if comparison.metric in AMOUNT_FORMATS]
+    amounts = [comparison for comparison in comparisons if comparison.metric in AMOUNT_FORMATS]
+    most = max((comparison.pairs for comparison in amounts), default=0)
+    parts = [
+        _amount(found) + (f" on the {numbers.counted(found.pairs, 'task')} where known" if found.pairs < most else "")
+        for found in amounts
+    ]
     return f"Per task: {', '.join(parts)}." if parts else None
 
 

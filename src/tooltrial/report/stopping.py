@@ -6,7 +6,7 @@ from tooltrial.eval_functions.statistics.significance import holm
 from tooltrial.eval_functions.statistics.verdicts import verdict
 from tooltrial.records.run_folder import Result
 from tooltrial.records.run_info import RunInfo
-from tooltrial.report.measures import ACCURACY, by_arm, task_means
+from tooltrial.report.measures import by_arm, task_means
 from tooltrial.report.model import Pair
 from tooltrial.report.pairs import pairs_of
 
@@ -32,7 +32,7 @@ class Stopping:
 
     def add(self, results: Iterable[Result]) -> None:
         """Every trial of one task: all arms, all repeats."""
-        accuracy = {arm: task_means(of_arm).get(ACCURACY) for arm, of_arm in by_arm(results).items()}
+        accuracy = {arm: task_means(of_arm).accuracy for arm, of_arm in by_arm(results).items()}
         for (arm, baseline), test in self._tests.items():
             ours, theirs = accuracy.get(arm), accuracy.get(baseline)
             if ours is not None and theirs is not None:

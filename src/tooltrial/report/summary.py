@@ -72,7 +72,7 @@ class _Ranking:
         self._tasks = 0
 
     def add_task(self, means: Mapping[str, TaskMeans]) -> None:
-        known = {arm: value for arm in self._totals if (value := means.get(arm, {}).get(ACCURACY)) is not None}
+        known = {arm: value for arm in self._totals if arm in means and (value := means[arm].accuracy) is not None}
         if len(known) == len(self._totals):
             self._tasks += 1
             for arm, value in known.items():

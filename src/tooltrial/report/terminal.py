@@ -22,7 +22,7 @@ _MAX_SENTENCE = 2000
 
 
 def print_summary(summary: Summary, console: Console) -> None:
-    print_line(console, sentences.headline(summary), "bold")
+    _print_line(console, sentences.headline(summary), "bold")
     if summary.trials:
         for table in _tables(list(summary.arms), sections(summary), console.width):
             console.print()
@@ -33,23 +33,23 @@ def print_summary(summary: Summary, console: Console) -> None:
     if notes or summary.warnings:
         console.print()
     for note in notes:
-        print_line(console, note)
+        _print_line(console, note)
     for warning in summary.warnings:
-        print_line(console, f"Warning: {warning}", "yellow")
+        _print_line(console, f"Warning: {warning}", "yellow")
 
 
 def print_run_changes(changes: RunChanges, console: Console) -> None:
-    print_line(console, changes.headline(), "bold")
+    _print_line(console, changes.headline(), "bold")
     for arm in changes.arms:
         _print_findings(console, *changes.findings(arm), changes.margin)
         for title, tasks in arm.task_lists():
-            print_line(console, title, indent=2)
+            _print_line(console, title, indent=2)
             for line in tasks:
-                print_line(console, line, indent=4)
+                _print_line(console, line, indent=4)
     if notes := list(changes.notes()):
         console.print()
     for note in notes:
-        print_line(console, note)
+        _print_line(console, note)
 
 
 def _print_findings(console: Console, lead: Comparison | None, lines: Sequence[str], margin: float) -> None:
@@ -59,7 +59,7 @@ def _print_findings(console: Console, lead: Comparison | None, lines: Sequence[s
         first.stylize(_VERDICT_STYLES[lead.verdict], 0, len(_text(sentences.verdict_clause(lead, margin))))
     console.print(first, soft_wrap=not console.is_terminal)
     for line in lines[1:]:
-        print_line(console, line, indent=2)
+        _print_line(console, line, indent=2)
 
 
 def print_gates(gates: Sequence[GateResult], console: Console) -> None:
@@ -67,13 +67,14 @@ def print_gates(gates: Sequence[GateResult], console: Console) -> None:
         console.print()
     for gate in gates:
         outcome, style = ("passed", "green") if gate.passed else ("failed", "bold red")
-        print_line(console, f"Gate {outcome}: {gate.message}", style)
+        _print_line(console, f"Gate {outcome}: {gate.message}", style)
 
 
-def print_line(console: Console, line: str, style: str = "", indent: int = 0) -> None:
+def _print_line(console: Console, line: str, style: str = "", indent: int = 0) -> None:
     """Wrapped for a person; whole for a pipe, where someone will search for it."""
     text, lead = _text(line, style), Text(" " * indent)
     for part in text.wrap(console, max(20, console.width - indent)) if console.is_terminal else [text]:
+        part.rstrip()
         console.print(lead + part, soft_wrap=True)
 
 

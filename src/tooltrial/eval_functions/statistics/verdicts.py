@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
 
-from tooltrial.eval_functions.statistics.intervals import ALPHA, Interval, Z, tango
+from tooltrial.eval_functions.statistics.intervals import ALPHA, Interval, Z, boundary, tango
 from tooltrial.eval_functions.statistics.significance import sign_flip
 
 Verdict = Literal["better", "worse", "equivalent", "undecided"]
 
-_Z_POWER = NormalDist().inv_cdf(0.8)
+_POWER = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,21 @@ def tasks_needed(differences: Sequence[float], margin: float, comparisons: int =
     if size > 1e-9:
         square = math.fsum(difference**2 for difference in differences) / tasks
         z = NormalDist().inv_cdf(1 - ALPHA / (2 * comparisons))
-        spread = z * math.sqrt(square) + _Z_POWER * math.sqrt(max(0.0, square - size**2))
+        spread = z * math.sqrt(square) + NormalDist().inv_cdf(_POWER) * math.sqrt(max(0.0, square - size**2))
         goals.append((spread / size) ** 2 + 2 * square / math.fsum(map(abs, differences)) * tasks / size)
     if (room := margin - size) > 1e-9:
         variance = math.fsum(map(abs, differences)) / tasks - size**2
-        goals.append(max((Z + _Z_POWER) ** 2 * variance / room**2, Z**2 * (1 - room) / room))
+        goals.append(max(variance / _small_enough_error(size, margin) ** 2, Z**2 * (1 - room) / room))
     return _two_digits_up(max(min(goals), tasks + 1)) if goals else None
+
+
+def _small_enough_error(size: float, margin: float) -> float:
+    """The standard error at which both ends of the interval usually lie inside the margin."""
+
+    def usually_inside(error: float) -> bool:
+        return sum(NormalDist().cdf(room / error - Z) for room in (margin - size, margin + size)) - 1 >= _POWER
+
+    return boundary(usually_inside, 0.0, margin)
 
 
 def _two_digits_up(number: float) -> int:
