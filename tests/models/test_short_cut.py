@@ -1,17 +1,19 @@
-"""The short cut against ChatOpenAI's stock path."""
+"""The short cuts against LangChain's stock paths."""
 
 import openai
 import pytest
+from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 
-from tests.models.talk import NUMBERS, tool
+from tests.models.talk import CLAUDE, NUMBERS, tool
 from tests.support.scripts import call, calls, malformed, say
 from tooltrial.models.base import Prefix
 from tooltrial.records.messages import CallRequest, Message
 
 pytestmark = pytest.mark.anyio
 
+TOOLS = [{"name": "add", "description": "Adds.", "parameters": NUMBERS}]
 OURS = [
     Message(role="user", text="2 + 2?"),
     Message(role="assistant", text="4"),
@@ -37,11 +39,11 @@ async def http():
 
 
 @pytest.mark.parametrize("name", ["gpt-4o-mini", "o3-mini", "gpt-5"])
-async def test_requests_and_results_equal_the_stock_paths(openai_server, open_model, http, name):
+async def test_openai_requests_and_results_equal_the_stock_paths(openai_server, open_model, http, name):
     model = await open_model(name, temperature=0.3, max_output_tokens=50, timeout=30.0)
     prefix = Prefix("Be brief.", OURS[:2], [tool()])
     chat = ChatOpenAI(model=name, temperature=0.3, max_completion_tokens=50, timeout=30.0, http_async_client=http)
-    stock = chat.bind_tools([{"name": "add", "description": "Adds.", "parameters": NUMBERS}])
+    stock = chat.bind_tools(TOOLS)
     for openai_server.script in [
         say("Três", usage=(10, 5, 1000, 3)),
         calls(call("add", a=1, b=[None]), call("add"), text="Both."),
@@ -51,14 +53,32 @@ async def test_requests_and_results_equal_the_stock_paths(openai_server, open_mo
         short, long = openai_server.requests[-2:]
         assert (short.path, short.body) == (long.path, long.body)
         assert short.headers == {key: value for key, value in long.headers.items() if key != "x-stainless-raw-response"}
-        assert ours.message.text == theirs.text
-        assert [(one.id, one.name, one.malformed or one.args) for one in ours.message.calls] == [
-            (one["id"], one["name"], one["args"]) for one in theirs.tool_calls + theirs.invalid_tool_calls
-        ]
-        counts = theirs.usage_metadata
-        assert ours.usage.model_dump() == {
-            "input_tokens": counts["input_tokens"],
-            "output_tokens": counts["output_tokens"],
-            "cache_read_tokens": counts["input_token_details"]["cache_read"],
-            "cache_write_tokens": counts["input_token_details"]["cache_creation"],
-        }
+        assert_same_result(ours, theirs)
+
+
+@pytest.mark.parametrize("model_id", ["bedrock:us.amazon.nova-lite-v1:0", CLAUDE])
+async def test_bedrock_requests_and_results_equal_the_stock_paths(bedrock_server, open_model, model_id):
+    model = await open_model(model_id, temperature=0.3, max_output_tokens=50)
+    stock = ChatBedrockConverse(model=model.name, temperature=0.3, max_tokens=50).bind_tools(TOOLS)
+    for bedrock_server.script in [
+        say("Três", usage=(10, 5, 1000, 3)),
+        calls(call("add", a=1, b=[None]), call("add"), text="Both.", reasoning="Two sums."),
+    ]:
+        ours, theirs = await model.reply(Prefix("Be brief.", OURS[:2], [tool()]), OURS[2:]), stock.invoke(STOCK)
+        short, long = bedrock_server.requests[-2:]
+        assert (short.path, short.body, len(short.raw)) == (long.path, long.body, len(long.raw))
+        assert_same_result(ours, theirs)
+
+
+def assert_same_result(ours, theirs):
+    assert ours.message.text == theirs.text
+    assert [(one.id, one.name, one.malformed or one.args) for one in ours.message.calls] == [
+        (one["id"], one["name"], one["args"]) for one in theirs.tool_calls + theirs.invalid_tool_calls
+    ]
+    counts = theirs.usage_metadata
+    assert ours.usage.model_dump() == {
+        "input_tokens": counts["input_tokens"],
+        "output_tokens": counts["output_tokens"],
+        "cache_read_tokens": counts["input_token_details"]["cache_read"],
+        "cache_write_tokens": counts["input_token_details"]["cache_creation"],
+    }

@@ -71,7 +71,7 @@ async def test_a_foretold_problem_is_refused(openai_server, bedrock_server, open
     (foretold,) = provider_problems(model_id, tools)
     assert problem in foretold
     assert (await failure_of(await open_model(model_id), Prefix(tools=tools))).kind == "rejected"
-    assert provider_problems("local:any", tools) == []
+    assert provider_problems("local:any", tools) == provider_problems("openai:llama3.1:8b", tools) == []
 
 
 def test_the_token_estimate_is_near_a_real_count(github_tools):

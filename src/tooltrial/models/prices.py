@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tooltrial.models.openai.endpoint import OPENAI_URL, endpoint_url
+from tooltrial.models.openai.endpoint import OPENAI_URL, endpoint_url, is_served_by_openai
 from tooltrial.records.usage import Price, Usage
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def _listing(provider: str, name: str, openai_url: str) -> "tuple[Provider, Mode
         try:
             seller = prices.find_provider(None, None, openai_url).id
         except LookupError:
-            # An unknown endpoint with one of OpenAI's closed models is a gateway to OpenAI. Anyone can host the rest.
-            if "gpt-oss" in name:
+            if not is_served_by_openai(name):
                 return None
     try:
         return prices.find_provider_model(name, None, seller, None)

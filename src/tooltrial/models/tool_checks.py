@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.models.history import legal_name
+from tooltrial.models.openai.endpoint import is_served_by_openai
 from tooltrial.models.schemas import bedrock_schema, is_claude, openai_schema, subschemas, types_of
 from tooltrial.records.tools import ToolDefinition
 
@@ -20,8 +21,8 @@ _TOKEN = re.compile(r"[A-Z]?[a-z]{1,10}|[A-Z]{1,4}|[0-9]|[!-/:-@\[-`{-~]{1,3}|[^
 def provider_problems(model_id: str, tools: Sequence[ToolDefinition]) -> list[str]:
     """A sentence for each thing that the provider would refuse, after the repairs that every request gets."""
     provider, _, model = resolve_model_id(model_id).partition(":")
-    if provider not in ("openai", "bedrock"):
-        return []
+    if not (provider == "bedrock" or (provider == "openai" and is_served_by_openai(model))):
+        return []  # the rules of other providers, and of compatible endpoints, are not known
     label = "OpenAI" if provider == "openai" else "Bedrock"
     problems = [
         f"{label} would refuse the tool '{tool.name}': {reason}."

@@ -12,6 +12,7 @@ from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, BaseMessage
 
 from tooltrial.models.base import ModelSettings, Prefix
+from tooltrial.models.bedrock.short_cut import ShortCut, add_hooks
 from tooltrial.models.failures import failure
 from tooltrial.models.history import own_reasoning, result_text
 from tooltrial.models.langchain_messages import system_messages, to_langchain
@@ -40,6 +41,7 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
     )
     if (chat.profile or {}).get("temperature") is not False:
         chat.temperature = settings.temperature
+    add_hooks(client)
     client.meta.events.register("after-call.bedrock-runtime.Converse", _set_aside)
     return chat
 
@@ -49,18 +51,15 @@ class Converse:
 
     def __init__(self, chat: ChatBedrockConverse, prefix: Prefix) -> None:
         self._chat = chat
-        self._options: dict[str, Any] = {}
-        if prefix.tools:
-            self._options["toolConfig"] = {
-                "tools": _Untouched(_write_tool(tool, chat.model_id) for tool in prefix.tools)
-            }
+        self._has_tools = bool(prefix.tools)
+        self._short_cut = ShortCut(chat, [_write_tool(tool, chat.model_id) for tool in prefix.tools])
         self._opening = system_messages(prefix.system) + self._write(prefix.examples)
 
     def send(self, messages: Sequence[Message]) -> Draft:
         """Blocks until the reply has come."""
         request = self._opening + self._write(messages)
         try:
-            reply = self._chat.invoke(request, **self._options)
+            reply = self._short_cut.invoke(request)
         except (ResponseParserError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
         return _read(reply)
@@ -69,18 +68,11 @@ class Converse:
         return [self._write_message(message) for message in messages]
 
     def _write_message(self, message: Message) -> BaseMessage:
-        message = _with_legal_ids(message) if self._options else _as_plain_text(message)
+        message = _with_legal_ids(message) if self._has_tools else _as_plain_text(message)
         if message.role != "tool" and not (message.text.strip() or message.calls):
             return to_langchain(Message(role=message.role, text="(nothing)"))
         reasoning = own_reasoning(message, self._chat.model_id, "reasoning_content")
         return to_langchain(message, [_recoded(block, base64.b64decode) for block in reasoning])
-
-
-class _Untouched(tuple[dict[str, Any], ...]):
-    """Tools that reach botocore as they are. In a list, LangChain would rewrite them for every request."""
-
-    def __repr__(self) -> str:  # LangChain formats its debug lines even when nothing logs them
-        return f"<{len(self)} tools>"
 
 
 def _write_tool(tool: ToolDefinition, model: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A model on Amazon Bedrock: by its id, an inference profile or an ARN."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tooltrial.models.base import Model, Prefix, Reply
 from tooltrial.models.replies import finish
@@ -58,13 +58,15 @@ class BedrockModel(Model):
             chat.client.close()
 
     def _converse(self, prefix: Prefix) -> "Converse":
-        converse: Converse | None
         chat, converse = prefix.cache.get(f"bedrock:{self.name}", (None, None))
-        if converse is None or chat is not self.chat:
-            from tooltrial.models.bedrock.converse import Converse
-
-            if prefix.options.get("builtin_search"):
-                raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's do.")
-            converse = Converse(self.chat, prefix)
+        if chat is not self.chat:
+            converse = self._new_converse(prefix)
             prefix.cache[f"bedrock:{self.name}"] = self.chat, converse
-        return converse
+        return cast("Converse", converse)
+
+    def _new_converse(self, prefix: Prefix) -> "Converse":
+        from tooltrial.models.bedrock.converse import Converse
+
+        if prefix.options.get("builtin_search"):
+            raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
+        return Converse(self.chat, prefix)

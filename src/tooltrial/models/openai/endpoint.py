@@ -1,6 +1,7 @@
 """Where OpenAI requests go, and with which key."""
 
 import os
+import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import redact_message, remember_secret, remember_setting
 
 OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_OWN = re.compile(r"(^|/|:)(gpt-(?!oss)|o\d)")
 
 
 class Endpoint(NamedTuple):
@@ -17,6 +19,11 @@ class Endpoint(NamedTuple):
 
 def endpoint_url() -> str:
     return (os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or "").strip() or OPENAI_URL
+
+
+def is_served_by_openai(model: str) -> bool:
+    """Directly or through a gateway, which is the only way that another endpoint can offer OpenAI's closed models."""
+    return endpoint_url().rstrip("/") == OPENAI_URL or _OPENAI_OWN.search(model) is not None
 
 
 def find_endpoint() -> Endpoint:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tooltrial.models.base import Model, Prefix, Reply
 from tooltrial.models.openai.completions import write_tool
-from tooltrial.models.openai.endpoint import OPENAI_URL, find_endpoint
+from tooltrial.models.openai.endpoint import find_endpoint, is_served_by_openai
 from tooltrial.models.openai.errors import refusal, unreachable
 from tooltrial.models.replies import finish
 from tooltrial.records.messages import Message
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from tooltrial.models.openai.short_cut import ShortCut
 
 _QWEN = re.compile(r"(?i)qwen|qwq")
-_OPENAI_OWN = re.compile(r"(^|/|:)(gpt-(?!oss)|o\d)")
 
 
 class OpenAIModel(Model):
@@ -73,10 +72,9 @@ class OpenAIModel(Model):
         from tooltrial.models.openai.short_cut import ShortCut
 
         search = bool(prefix.options.get("builtin_search"))
-        compatible = self._endpoint.url.rstrip("/") != OPENAI_URL
-        if search and compatible and _QWEN.search(self.name):
-            return ShortCut(self.chat, prefix, {"enable_search": True})
-        if search and compatible and not _OPENAI_OWN.search(self.name):
+        if search and not is_served_by_openai(self.name):
+            if _QWEN.search(self.name):
+                return ShortCut(self.chat, prefix, {"enable_search": True})
             raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
         if search or self.chat._use_responses_api({"tools": [write_tool(tool) for tool in prefix.tools[:1]]}):
             return Responses(self.chat, prefix, search=search)
