@@ -1,31 +1,16 @@
 """Scorers of an answer, and of a tool's result, against a task's `expected`."""
 
-import re
-from decimal import Decimal
+import json
+from collections.abc import Iterator
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
-from tooltrial.eval_functions.reading.thinking import without_thinking
+from tooltrial.eval_functions.matching import holds_expected, match_answer, show_expected
+from tooltrial.eval_functions.wording import shorten, show_call
 from tooltrial.records.score import CORRECT_RESULT, Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-
-
-def match_answer(task: Task, answer: str) -> Score:
-    """Whether the value that `answer` commits to is one that the task accepts. Never unscored."""
-    text = without_thinking(answer).replace(",", "").casefold()
-    last = next(reversed(_NUMBER.findall(text)), None)
-    for label in (str(label).casefold() for label in task.accepted_answers):
-        if not _NUMBER.fullmatch(label):
-            right = bool(label) and label in text
-        else:
-            places = len(label.partition(".")[2])
-            slack = Decimal(task.tolerance or 0) or (Decimal(10) ** -places / 2 if places else 0)
-            right = last is not None and abs(Decimal(last) - Decimal(label)) <= slack
-        if right:
-            return Score(value=True, reason=f"The answer matches {label}.", extracted=last)
-    return Score(value=False, reason=f"Expected {task.expected}.", extracted=last)
+__all__ = ["answer_match", "correct_result", "has_answer_label", "match_answer"]
 
 
 def has_answer_label(task: Task) -> bool:
@@ -36,12 +21,44 @@ def _answer_match(task: Task, trial: Trial, context: ScoringContext) -> Score | 
     return match_answer(task, trial.answer or "") if has_answer_label(task) else None
 
 
+def _expects_a_result(task: Task) -> bool:
+    return has_answer_label(task) and task.expected_calls != [] and task.tool != []
+
+
 def _correct_result(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
-    if not context.has_tools or not has_answer_label(task) or task.expected_calls == []:
+    if not context.has_tools or not _expects_a_result(task):
         return None
-    right = any(match_answer(task, call.result).value for call in trial.calls if call.status == "ok")
-    return Score(value=right, reason=f"{'A' if right else 'No'} call returned the expected value.")
+    succeeded = [call for call in trial.calls if call.status == "ok"]
+    if not succeeded:
+        return Score(value=False, reason="No call succeeded.")
+    for call in reversed(succeeded):
+        if holds_expected(task, "\n".join(_values(call.result))):
+            reason = f"{show_call(call)} returned the expected value."
+            return Score(value=True, reason=reason, extracted=shorten(call.result))
+    reason = f"No call returned {show_expected(task)}."
+    return Score(value=False, reason=reason, extracted=shorten(succeeded[-1].result))
+
+
+def _values(result: str) -> Iterator[str]:
+    """A result's text; for JSON, its values. A list of numbers is not any one of them."""
+    try:
+        pending = [json.loads(result, parse_int=_Number, parse_float=_Number)]
+    except (ValueError, RecursionError):
+        pending = [result]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending.extend(reversed(value.values()))
+        elif isinstance(value, list):
+            if len(value) == 1 or not all(isinstance(item, _Number) for item in value):
+                pending.extend(reversed(value))
+        elif value is not None:
+            yield str(value)
+
+
+class _Number(str):
+    """A JSON number with its digits as they were written."""
 
 
 answer_match = Scorer("answer_match", _answer_match, applies_to=has_answer_label)
-correct_result = Scorer(CORRECT_RESULT, _correct_result, applies_to=has_answer_label)
+correct_result = Scorer(CORRECT_RESULT, _correct_result, applies_to=_expects_a_result)

@@ -1,0 +1,99 @@
+"""A user's own scorer: one function from a task and a trial to a score."""
+
+import asyncio
+import importlib
+import inspect
+import itertools
+import sys
+from collections.abc import Callable
+from numbers import Real
+from pathlib import Path
+from types import ModuleType
+
+from tooltrial.eval_functions.base import Scorer, ScoringContext
+from tooltrial.eval_functions.catalog import SCORERS
+from tooltrial.eval_functions.wording import shorten
+from tooltrial.records.score import CORRECT_ANS, Score
+from tooltrial.records.task import Task
+from tooltrial.records.trial import Trial
+from tooltrial.system.errors import InputError, describe
+from tooltrial.system.names import did_you_mean
+from tooltrial.system.threads import in_thread
+
+TIMEOUT = 300.0
+
+_load_numbers = itertools.count()
+
+
+def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
+    """The function, sync or async, returns a bool, a number from 0 to 1, a Score, or None where it does not apply."""
+    try:
+        inspect.signature(function).bind("task", "trial")
+    except (TypeError, ValueError):
+        raise InputError(f"The scorer '{name}' must be a function that takes (task, trial).") from None
+
+    async def call(task: Task, trial: Trial) -> object:
+        # In a thread, or a slow scorer would add to the latency of the trials that are running.
+        outcome = await in_thread(lambda: function(task, trial))
+        return await outcome if inspect.isawaitable(outcome) else outcome
+
+    async def grade(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
+        deadline = asyncio.timeout(TIMEOUT)
+        try:
+            async with deadline:
+                outcome = await call(task.model_copy(deep=True), trial.model_copy(deep=True))
+            return None if outcome is None else _as_score(name, outcome)
+        except (Exception, SystemExit) as error:
+            cause = f"took more than {TIMEOUT:g} s" if deadline.expired() else f"raised {shorten(describe(error), 500)}"
+            return Score(value=None, reason=f"{name} {cause}.")
+
+    return Scorer(name, grade)
+
+
+def _as_score(name: str, outcome: object) -> Score:
+    value = outcome.value if isinstance(outcome, Score) else outcome
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        value = value.item()  # type: ignore[union-attr]
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        reason = f"{name} returned {shorten(repr(value))}, which is neither a bool nor a number from 0 to 1."
+        return Score(value=None, reason=reason, spends=outcome.spends if isinstance(outcome, Score) else [])
+    if isinstance(outcome, Score):
+        return outcome
+    return Score(value=value if isinstance(value, bool) else float(value or 0), reason=f"{name} returned {value}.")
+
+
+def load_user_scorer(target: str) -> Scorer:
+    """`FILE.py:function` or `module:function`. The function's name becomes the scorer's."""
+    place, _, name = target.rpartition(":")
+    if not place or not name.isidentifier():
+        raise InputError(f"Name a scorer of your own as FILE.py:function or module:function, not '{target}'.")
+    module = _load(place)
+    if not hasattr(module, name):
+        known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise InputError(f"{place} has no function named '{name}'.{did_you_mean(name, known)}")
+    found = getattr(module, name)
+    scorer = found if isinstance(found, Scorer) else as_scorer(name, found)
+    if scorer.name == CORRECT_ANS or scorer.name in SCORERS.names():
+        raise InputError(f"There is already a scorer named '{scorer.name}'. Give the function in {place} another name.")
+    return scorer
+
+
+def _load(place: str) -> ModuleType:
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise InputError(f"There is no Python file at {place}.")
+    folder = str(Path(place).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+    try:
+        return _run_file(Path(place)) if is_file else importlib.import_module(place)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The scorers in {place} failed to load: {describe(error)}") from None
+
+
+def _run_file(path: Path) -> ModuleType:
+    module = ModuleType(f"tooltrial_user_scorers_{next(_load_numbers)}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module  # dataclasses look their module up there
+    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
+    return module
