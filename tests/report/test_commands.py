@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -6,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.report.runs import make_run
+from tests.support.scripts import call, say
 from tooltrial.cli.gate_options import gate_options
 
 
@@ -53,3 +55,24 @@ def test_a_gate_needs_a_metric_and_a_number(text):
 def test_of_two_limits_on_one_metric_the_stricter_holds():
     done = CliRunner().invoke(show_gates, "--fail-under a=2 --fail-under a=1 --fail-over b=1 --fail-over b=2")
     assert done.output == "{'a': 2.0} {'b': 1.0}\n"
+
+
+def test_until_decided_stops_a_real_run_and_its_report_says_the_same(cli, openai_server):
+    def script(request):
+        if not request.tools:
+            return say("I do not know.")
+        return say(request.tool_results[-1]) if request.turn else call("add", a=int(request.question.split()[2]), b=1)
+
+    openai_server.script = script
+    tasks = [{"id": f"t{n}", "question": f"What is {n} + 1?", "expected": n + 1, "tool": "add"} for n in range(60)]
+    Path("tasks.json").write_text(json.dumps(tasks))
+    options = "--model-id gpt-4o-mini --tasks tasks.json --run-dir run --concurrency 2 --fail-under accuracy=0.9"
+    done = cli("--benchmark", "--until-decided", *options.split())
+    first = Path("run/summary.json").read_text()
+    summary = json.loads(first)
+    assert 27 <= summary["trials"] < 180
+    assert summary["decided_early"]
+    assert "mcp is better than none in accuracy" in done.stdout
+    assert "the finding is the overhead" in done.stdout
+    cli("report", "run")
+    assert Path("run/summary.json").read_text() == first

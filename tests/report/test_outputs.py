@@ -162,6 +162,7 @@ def test_an_ordinary_run_imports_neither_scipy_nor_pandas():
         (numbers.count(1234.4), "1,234"),
         (numbers.p_value(0.0499), "p = 0.049"),
         (numbers.beside(0.899999, 0.9), "0.899999"),
+        (numbers.beside(2.7e-05, 0.01), "0.000027"),
         (numbers.beside(2 / 3, 0.9), "0.6667"),
     ],
 )

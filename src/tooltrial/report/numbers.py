@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
 from tooltrial.eval_functions.statistics.intervals import Interval
 
@@ -60,7 +61,7 @@ def count(value: float | None) -> str:
 
 def plain(value: float | None) -> str:
     """As a user would type it in a gate."""
-    return UNKNOWN if value is None else f"{value:.10g}"
+    return UNKNOWN if value is None else format(Decimal(f"{value:.10g}"), "f")
 
 
 def beside(value: float, limit: float) -> str:

@@ -27,7 +27,7 @@ class Row:
 def sections(summary: Summary) -> list[list[Row]]:
     """A row that no arm has a figure for is dropped."""
     found = []
-    for lines in (_scores(summary), _groups(summary), _failures(summary), _time(), _spend(summary), _calls(summary)):
+    for lines in (_scores(summary), _time(), _spend(summary), _calls(summary), _groups(summary), _failures(summary)):
         rows = [Row(label, [cell(arm) for arm in summary.arms.values()]) for label, cell in lines]
         found.append([row for row in rows if any(cell != UNKNOWN for cell in row.cells)])
     return [rows for rows in found if rows]

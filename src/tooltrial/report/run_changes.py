@@ -150,7 +150,7 @@ def _server_differences(before: ArmInfo, after: ArmInfo) -> Sequence[str]:
     if before.arm.backend != after.arm.backend:
         found.append(f"backend ({before.arm.backend} to {after.arm.backend})")
     if before.arm.servers != after.arm.servers:
-        found.append("how the servers are reached")
+        found.append("the servers' paths or settings")
     versions = {server.name: server.version for server in before.servers}
     for server in after.servers:
         if versions.get(server.name, server.version) != server.version:

@@ -17,6 +17,7 @@ AMOUNT_FORMATS: dict[str, tuple[str, numbers.Format]] = {
     TOOL_CALLS: ("tool calls", numbers.count),
 }
 _MAX_LISTED = 5
+_ECHOES_OF_ACCURACY = ("answer_match", "calls_match")
 
 
 def metric_label(metric: str) -> str:
@@ -93,10 +94,7 @@ def findings(pair: Pair, comparisons: Sequence[Comparison], margin: float) -> tu
     rates = [found for found in own if found.verdict is not None]
     lead = rates[0] if rates else None
     graded = lead is not None and lead.metric == ACCURACY
-    # Beside accuracy, a further scorer earns a sentence only by a difference; summary.json has them all.
-    shown = [
-        c for c in rates if not graded or c.metric in (ACCURACY, TOOL_SELECTION) or c.verdict in ("better", "worse")
-    ]
+    shown = [comparison for comparison in rates if not graded or _stands_beside_accuracy(comparison)]
     lines = [comparison_sentence(comparison, margin) for comparison in shown]
     if not lines:
         lines.append(f"{pair.arm} against {pair.baseline}: no task has a score in both.")
@@ -144,6 +142,13 @@ def run_notes(summary: Summary) -> Iterator[str]:
 def some(items: Sequence[str], separator: str = ", ", limit: int = _MAX_LISTED) -> str:
     rest = len(items) - limit
     return separator.join([*items[:limit], *([f"and {numbers.count(rest)} more"] if rest > 0 else [])])
+
+
+def _stands_beside_accuracy(comparison: Comparison) -> bool:
+    """A further scorer earns a sentence only by a difference; summary.json has them all."""
+    if comparison.metric in (ACCURACY, TOOL_SELECTION):
+        return True
+    return comparison.verdict in ("better", "worse") and comparison.metric not in _ECHOES_OF_ACCURACY
 
 
 def _spent(total: Total) -> str:
