@@ -12,6 +12,7 @@ from tests.local_model.conftest import SMALL_MODEL
 from tests.local_model.support import ADD, ask, opened, worked_sums
 from tooltrial.models.base import ModelFailure, Prefix
 from tooltrial.records.messages import Message
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.errors import InputError
 
 pytestmark = pytest.mark.anyio
@@ -91,6 +92,34 @@ async def test_interleaved_prefixes_keep_their_caches(model):
         usage = (await model.reply(prefix, ask(text))).usage
         assert usage.input_tokens > 50
         assert usage.input_tokens - usage.cache_read_tokens < 15
+
+
+async def test_a_warmed_prefix_is_kept_for_the_next_run_and_survives_damage(small_gguf, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLTRIAL_CACHE_DIR", str(tmp_path))
+    prefix = Prefix("You answer questions about places. " * 36)
+    async with opened(small_gguf) as model:
+        await model.warm(prefix)
+    async with opened(small_gguf) as model:
+        from_kept = await model.reply(prefix, CAPITAL)
+    [kept] = (tmp_path / "prefixes").iterdir()
+    kept.write_bytes(kept.read_bytes()[:100_000])
+    async with opened(small_gguf) as model:
+        await model.warm(prefix)
+        read_again = await model.reply(prefix, CAPITAL)
+    assert from_kept.usage.cache_read_tokens > 200
+    assert from_kept.message == read_again.message
+
+
+async def test_a_call_is_held_to_the_offered_names(small_gguf):
+    schema = {"properties": {'qu"oted\\é': {"enum": ["a\nb", 2]}, "x": {}}, "required": ['qu"oted\\é']}
+    odd = ToolDefinition(name="plus", input_schema=schema)
+    async with opened(small_gguf, max_output_tokens=60) as model:
+        # The examples teach a tool that is not on offer.
+        prefix = Prefix(examples=worked_sums((2, 3), (14, 7), (30, 12)), tools=[odd])
+        [call] = (await model.reply(prefix, ask("Add 25 and 16."))).message.calls
+    assert call.name == "plus"
+    assert call.args['qu"oted\\é'] in ("a\nb", 2)
+    assert set(call.args) <= set(schema["properties"])
 
 
 async def test_the_cache_changes_no_probability(model):

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ from tooltrial.models.local.engine import Engine
 from tooltrial.models.local.slots import Slots
 from tooltrial.models.local.weights import find_weights
 from tooltrial.records.messages import Message
+from tooltrial.system.errors import InputError
 from tooltrial.system.extras import require_extra
 from tooltrial.system.threads import in_thread
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_MAX_OUTPUT_TOKENS = 512
+_TOKENS_WORTH_KEEPING = 200
 
 
 class LocalModel(Model):
@@ -48,11 +50,18 @@ class LocalModel(Model):
             await self._running_engine()
 
     async def warm(self, prefix: Prefix) -> None:
+        placeholder = [Message(role="user", text="?")]
         with suppress(ModelFailure):  # the trials meet the same failure, and record it
-            await self._complete(prefix, [Message(role="user", text="?")], self.sampling | {"max_tokens": 1})
+            async with self._engine_for(prefix, placeholder) as engine:
+                usage = (await _complete(engine, prefix, placeholder, self.sampling | {"max_tokens": 1})).usage
+                if usage and usage.input_tokens - usage.cache_read_tokens >= _TOKENS_WORTH_KEEPING:
+                    await self._slots.keep(slot_key(prefix, placeholder))
 
     async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
-        completion, queued_seconds = await self._complete(prefix, messages, self.sampling)
+        asked = time.perf_counter()
+        async with self._engine_for(prefix, messages) as engine:
+            queued_seconds = time.perf_counter() - asked
+            completion = await _complete(engine, prefix, messages, self.sampling)
         written = completion.written({tool.alias or tool.name for tool in prefix.tools})
         earlier = sum(len(message.calls) for message in (*prefix.examples, *messages))
         # Nine letters and digits: Mistral's templates accept no other id.
@@ -64,19 +73,16 @@ class LocalModel(Model):
         if engine is not None:
             await engine.stop()
 
-    async def _complete(
-        self, prefix: Prefix, messages: Sequence[Message], sampling: dict[str, Any]
-    ) -> tuple[Completion, float]:
-        asked = time.perf_counter()
+    @asynccontextmanager
+    async def _engine_for(self, prefix: Prefix, messages: Sequence[Message]) -> AsyncIterator[Engine]:
+        """The engine, held alone, idle, and with this request's cache slot."""
+        if prefix.options.get("builtin_search"):
+            raise InputError("A local model has no built-in search.")
         async with self._turn:
             engine = await self._running_engine()
             await engine.until_idle()
             await self._slots.select(slot_key(prefix, messages))
-            queued_seconds = time.perf_counter() - asked
-            abilities = engine.properties["chat_template_caps"]
-            own_template = abilities["supports_tools"] and abilities["supports_tool_calls"]
-            request = chat_request(prefix, messages, own_template=own_template)
-            return await gather_completion(engine.chat(request | sampling)), queued_seconds
+            yield engine
 
     async def _running_engine(self) -> Engine:
         if self._engine is not None and self._engine.is_running:
@@ -87,10 +93,18 @@ class LocalModel(Model):
             require_extra("local", *modules, purpose="A local model")
             self._weights = await in_thread(lambda: find_weights(self.name))
         self._engine = engine = Engine(self._weights, self.settings.timeout)
-        self._slots = Slots(engine)
+        self._slots = Slots(engine, self._weights)
         try:
             await engine.start()
         except BaseException:
             await self.close()
             raise
         return engine
+
+
+async def _complete(
+    engine: Engine, prefix: Prefix, messages: Sequence[Message], sampling: dict[str, Any]
+) -> Completion:
+    abilities = engine.properties["chat_template_caps"]
+    own_template = abilities["supports_tools"] and abilities["supports_tool_calls"]
+    return await gather_completion(engine.chat(chat_request(prefix, messages, own_template=own_template) | sampling))
