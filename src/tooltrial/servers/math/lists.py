@@ -63,7 +63,7 @@ def median(numbers: Numbers) -> Real:
 
 @tool
 def mode(numbers: Numbers) -> list[Real]:
-    """Mode: the most frequent value."""
+    """Mode of a list: the value that occurs most often."""
     return [*sorted(multimode(numbers))]
 
 

@@ -75,7 +75,7 @@ def area(
     base: Number | None = None,
     height: Number | None = None,
 ) -> Real:
-    """Area of a square, rectangle or triangle."""
+    """Area of a square (side), rectangle (length, width) or triangle (base, height)."""
     return _measure(_AREAS, shape, side=side, length=length, width=width, base=base, height=height)
 
 
@@ -100,7 +100,7 @@ def volume(
     width: Number | None = None,
     height: Number | None = None,
 ) -> Real:
-    """Volume of a solid."""
+    """Volume of a solid. A box takes length, width and height."""
     return _measure(_VOLUMES, shape, side=side, radius=radius, length=length, width=width, height=height)
 
 

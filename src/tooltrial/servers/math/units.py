@@ -41,7 +41,7 @@ _SCALES: dict[Scale, tuple[Fraction, Fraction]] = {
 
 @tool
 def conversion(value: Number, from_unit: Unit, to_unit: Unit) -> Real:
-    """Convert a length, weight, volume or time."""
+    """Convert a length, weight, volume or time to another unit."""
     (from_kind, from_size), (to_kind, to_size) = _UNITS[from_unit], _UNITS[to_unit]
     if from_kind != to_kind:
         raise ValueError(f"cannot convert a {from_kind} ({from_unit}) to a {to_kind} ({to_unit})")
