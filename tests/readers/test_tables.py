@@ -103,6 +103,7 @@ def test_quotes_and_delimiters_inside_a_question(save, name, text, question):
         ("id,question,expected\n1,a,1\nTotal,,1\n", "row 3: 'question' is empty"),
         ("What is 1 + 1?,2\nWhat is 2 + 2?,4\n", "no question among the fields"),
         ("question,expected\n", "holds no tasks"),
+        pytest.param("question\n" + "q\n" * 5_000_000, "limit of 5,000,000 lines", id="too long"),
     ],
 )
 def test_a_broken_table_is_refused_with_its_row(save, text, cause):

@@ -5,26 +5,21 @@ Whatever reads a secret remembers it here; whatever writes text passes it throug
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 
+from tooltrial.system.secret_values import is_secret, is_secret_name, secrets_by_argument, secrets_within
+
 MASK = "***"
-# Masking a shorter value wherever it occurs would corrupt answers, so those are masked only inside URLs.
+# Masking a shorter value wherever it occurs would corrupt answers, so those are masked only in URLs and settings.
 _MIN_SECRET_LENGTH = 8
-_SECRET_NAME = re.compile(
-    r"(?i)(api_?key|access_?key|token|secret|passw(or)?d|passphrase|credentials?|authorization|cookie|signature"
-    r"|(^|[^a-z])(key|pass|pwd|auth|pat|sig))([^a-z]|$)"
-)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@\"']*:)([^/\s\"']+)(?=@)")
 _URL_PARAMETER = re.compile(r"([?&]([\w.-]+)=)([^&\s\"'#]+)")
 # A password can be a plain word, such as "database"; masking it in these fields would make a run unreadable.
 _KEYS = frozenset({"task_id", "trial_id", "arm", "end", "env", "status", "role"})
 
 _secrets: list[str] = []
-
-
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None and not name.upper().endswith(("_PATH", "_FILE", "_DIR", "PWD"))
 
 
 def remember_secret(value: str) -> None:
@@ -36,7 +31,7 @@ def remember_secret(value: str) -> None:
 
 def remember_setting(name: str, value: str) -> None:
     """Remember a value whose name marks it as secret, and the credentials of any URL in it."""
-    if is_secret_name(name):
+    if is_secret(name, value):
         remember_secret(value)
     for match in _URL_PASSWORD.finditer(value):
         remember_secret(match[2])
@@ -80,12 +75,22 @@ def redact_data(data: Any) -> Any:
 def redact_settings(data: Any, name: str = "") -> Any:
     """Mask settings for storage: also values with a secret's name, however short, and all headers."""
     if isinstance(data, str):
-        return MASK if is_secret_name(name) else redact_message(data)
+        return MASK if is_secret(name, data) else redact_message(data)
+    if name == "args" and isinstance(data, list) and all(isinstance(word, str) for word in data):
+        data = list(map(_masked, data, secrets_by_argument(data)))
+    if name == "env" and isinstance(data, dict):
+        data = {key: _masked(str(value), secrets_within(str(value))) for key, value in data.items()}
     if isinstance(data, dict):
         return {key: MASK if name == "headers" else redact_settings(value, key) for key, value in data.items()}
     if isinstance(data, list):
         return [redact_settings(item, name) for item in data]
     return data
+
+
+def _masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in filter(None, secrets):
+        text = re.sub(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", MASK, text)
+    return text
 
 
 def may_hold_secret(serialised: str) -> bool:

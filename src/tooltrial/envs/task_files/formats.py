@@ -11,6 +11,7 @@ from tooltrial.system.errors import InputError
 from tooltrial.system.text_files.decoding import decode, read_bytes
 
 MAX_BYTES = 256 * 2**20
+MAX_LINES = 5_000_000
 
 Format = Literal["json", "yaml", "table"]
 
@@ -35,6 +36,8 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def rows_of_text(text: str, path: Path) -> list[Row]:
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"{path} has more than the limit of {MAX_LINES:,} lines. Split it.")
     match format_of(text, path):
         case "json":
             return rows_of_json(text, path)

@@ -58,7 +58,7 @@ def _cause(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
     """The parser's finding, without its excerpt, which may hold a secret."""
     if re.match(r" *[\t\xa0]", "".join(text.split("\n")[line - 1 : line])):
         return "the line is indented with a tab or a no-break space; use plain spaces"
-    if re.search(r"(?m)^[ -]*\w*[:-]\xa0", text):
+    if re.search(r"(?m)^ *+(- )?\w*+[:-]\xa0", text):
         return "a no-break space follows a ':' or '-' here or nearby; use a plain space"
     if "nesting depth" in str(error.problem):  # the parser's own limit, met while it looks ahead
         return TOO_DEEP
