@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, BaseMessage
 
 from tooltrial.models.base import ModelSettings, Prefix
+from tooltrial.models.bedrock.errors import bedrock_failure
 from tooltrial.models.bedrock.short_cut import ShortCut, add_hooks
 from tooltrial.models.failures import failure
 from tooltrial.models.history import own_reasoning, result_text
@@ -60,6 +62,8 @@ class Converse:
         request = self._opening + self._write(messages)
         try:
             reply = self._short_cut.invoke(request)
+        except (BotoCoreError, ClientError) as error:
+            raise bedrock_failure(self._chat.model_id, error) from None
         except (ResponseParserError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
         return _read(reply)

@@ -40,16 +40,9 @@ class BedrockModel(Model):
         self._converse(prefix)
 
     async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        from tooltrial.models.bedrock.errors import bedrock_failure
-
         converse = self._converse(prefix)
-        try:
-            # boto3 blocks. A thread for each request has no pool to wait for, and a cancelled one cannot delay exit.
-            draft = await in_thread(lambda: converse.send(messages))
-        except (BotoCoreError, ClientError) as error:
-            raise bedrock_failure(self.name, error) from None
+        # boto3 blocks. A thread for each request has no pool to wait for, and a cancelled one cannot delay exit.
+        draft = await in_thread(lambda: converse.send(messages))
         return finish(draft, self.name, prefix, messages)
 
     async def close(self) -> None:

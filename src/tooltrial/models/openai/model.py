@@ -36,9 +36,12 @@ class OpenAIModel(Model):
 
     async def open(self) -> None:
         self._endpoint = find_endpoint()
+        import anyio
+
         from tooltrial.models.openai.client import create_chat
 
         self._chat = create_chat(self.name, self.settings, self._endpoint)
+        await anyio.sleep(0)  # loads httpx's network layer, or the first trial's latency would include that
 
     async def warm(self, prefix: Prefix) -> None:
         self._route(prefix)
