@@ -1,0 +1,48 @@
+"""The local provider: BM25 over a corpus, on tantivy."""
+
+import math
+from functools import partial
+from pathlib import Path
+
+from tantivy import DocAddress, Occur, Query
+
+from tooltrial.servers.search.base import MAX_COUNT, Hit, Provider
+from tooltrial.servers.search.corpus import BUNDLED_CORPUS
+from tooltrial.servers.search.index_store import SCHEMA, open_index
+from tooltrial.servers.search.snippets import best_snippet
+from tooltrial.servers.search.terms import terms_of
+from tooltrial.system.threads import in_thread
+
+
+class LocalProvider(Provider):
+    def __init__(self, corpus: str | None) -> None:
+        index = open_index(Path(corpus).expanduser() if corpus else BUNDLED_CORPUS)
+        self._searcher = index.searcher
+        self.version = f"corpus-{index.digest}"
+
+    async def search(self, query: str, count: int) -> list[Hit]:
+        return await in_thread(partial(self.find, query, count))
+
+    def find(self, query: str, count: int) -> list[Hit]:
+        """A query is plain words; no character in it is an operator."""
+        searcher = self._searcher
+        frequencies = {term: searcher.doc_freq("terms", term) for term in terms_of(query)}
+        weights = {term: math.log(1 + searcher.num_docs / found) for term, found in frequencies.items() if found}
+        if not weights:
+            return []
+        any_term = Query.boolean_query(
+            [(Occur.Should, Query.term_query(SCHEMA, "terms", term, index_option="freq")) for term in weights]
+        )
+        return [self._hit(address, weights) for address in self._ranked(any_term)[:count]]
+
+    def _ranked(self, query: Query) -> list[DocAddress]:
+        """Equal scores keep the order of the corpus."""
+        scored = self._searcher.search(query, MAX_COUNT, count=False).hits
+        positions = self._searcher.fast_field_values("position", [address for _, address in scored])
+        order = sorted(range(len(scored)), key=lambda rank: (-scored[rank][0], positions[rank]))
+        return [scored[rank][1] for rank in order]
+
+    def _hit(self, address: DocAddress, weights: dict[str, float]) -> Hit:
+        stored = self._searcher.doc(address)
+        title, url, text = (bytes(stored[name][0]).decode() for name in ("title", "url", "text"))
+        return Hit(title, url, best_snippet(text, weights), text)

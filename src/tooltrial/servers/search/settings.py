@@ -1,0 +1,42 @@
+"""The settings of one search server."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from tooltrial.servers.search.apis import APIS
+from tooltrial.servers.search.base import MAX_COUNT
+from tooltrial.system.names import did_you_mean
+from tooltrial.system.settings import TypedSettings
+
+LOCAL, DUCKDUCKGO = "local", "duckduckgo"
+PROVIDERS = (LOCAL, *APIS, DUCKDUCKGO)
+
+
+class SearchSettings(TypedSettings):
+    provider: str = LOCAL
+    detail: Literal["snippets", "full", "summary"] = "snippets"
+    count: int = Field(default=3, ge=1, le=MAX_COUNT)
+    corpus: str | None = Field(default=None, min_length=1)
+    base_url: str | None = Field(default=None, min_length=1)
+    rate: float | None = Field(default=None, gt=0)
+    """Requests a second."""
+    timeout: float = Field(default=25.0, gt=0)
+    """For one search with its waits and retries. It is under the default tool timeout, so an outage is seen as one."""
+    summary_model: str | None = Field(default=None, min_length=1)
+
+    @field_validator("provider")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in PROVIDERS:
+            raise ValueError(f"there is no '{name}'.{did_you_mean(name, PROVIDERS)} Known: {', '.join(PROVIDERS)}.")
+        return name
+
+    @model_validator(mode="after")
+    def _has_pages_if_needed(self) -> Self:
+        with_pages = [LOCAL, *(name for name, api in APIS.items() if api.text)]
+        if self.detail == "full" and self.provider not in with_pages:
+            raise ValueError(
+                f"{self.provider} returns only snippets. detail=full needs one of {', '.join(with_pages)}."
+            )
+        return self
