@@ -55,7 +55,8 @@ def _print_servers(info: ArmInfo, console: Console) -> None:
     for server in info.servers:
         identity = " ".join(filter(None, (server.reported_name, server.version)))
         facts = ", ".join(filter(None, (identity, server.protocol and f"MCP {server.protocol}")))
-        tools = numbers.counted(sum(tool.server == server.name for tool in info.tools), "tool")
+        count = sum(tool.server == server.name for tool in info.tools)
+        tools = numbers.counted(count, "tool") if count else "no tool that every task gets"
         started = numbers.seconds(server.startup_seconds)
         say(console, f"{info.arm.name}: the server '{server.name}' ({facts}) started in {started} and offers {tools}.")
 

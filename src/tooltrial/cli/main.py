@@ -42,6 +42,7 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.option("--benchmark", is_flag=True, help="Run the tasks on every arm, in place of the REPL.")
+@click.option("--dry-run", is_flag=True, help="Estimate the trials, tokens and cost of a run, and call no model.")
 @set_up_options
 @scoring_options
 @run_options
@@ -49,15 +50,19 @@ class _Commands(click.Group):
 @click.option("-v", "--verbose", is_flag=True, help="Print a line for each tool call and trial.")
 @click.version_option(package_name="tooltrial")
 @click.pass_context
-def tooltrial(context: click.Context, /, benchmark: bool, verbose: bool, **options: Any) -> None:
+def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose: bool, **options: Any) -> None:
     """Do these tools make the agent better, and at what cost?
 
     Without --benchmark or a command, talk to the agent in a REPL.
     """
     given = [name for name, value in options.items() if value not in (None, (), {})]
     if context.invoked_subcommand is not None:
-        if given or benchmark:
+        if given or benchmark or dry_run:
             raise click.UsageError(f"Put the options after '{context.invoked_subcommand}'.")
+    elif dry_run:
+        from tooltrial.cli.dry_run import dry_run_command
+
+        dry_run_command(experiment_from(options))
     elif benchmark or {"resume", "replay"} & set(given):
         from tooltrial.cli.benchmark import benchmark_command
 
