@@ -1,6 +1,7 @@
 """Fixtures for any test."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -46,3 +47,16 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def reference_server():
+    """Makes the config entry of an npm reference server: everything, filesystem or memory."""
+    packages = ROOT / "tests/npm/node_modules/@modelcontextprotocol"
+    if not (shutil.which("node") and packages.is_dir()):
+        pytest.skip("the MCP reference servers are absent: npm install --no-package-lock --prefix tests/npm")
+    return lambda name, *args, **entry: {
+        "command": "node",
+        "args": [str(packages / f"server-{name}/dist/index.js"), *args],
+        **entry,
+    }

@@ -47,7 +47,7 @@ class Env:
     few_shot_file: ClassVar[Path | None] = None
     scorers: ClassVar[Sequence[str]] = ()
     """Scorers that run beside the standard ones."""
-    control: ClassVar[str] = "none"
+    control: str = "none"
     tools_vary_by_task: ClassVar[bool] = False
 
     def __init__(self, settings: Mapping[str, str]) -> None:

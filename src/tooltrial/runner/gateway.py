@@ -12,7 +12,7 @@ from tooltrial.models.catalog import create_model
 from tooltrial.models.prices import cost_of, warm_prices
 from tooltrial.records.messages import Message
 from tooltrial.records.trial import Turn
-from tooltrial.records.usage import Price, Spend, Usage
+from tooltrial.records.usage import Price, Spend, Usage, known_cost, known_usage
 from tooltrial.runner.throttle import Throttle
 from tooltrial.servers.signals import Completion, Signals
 from tooltrial.system.clock import Clock
@@ -113,5 +113,7 @@ class Gateway:
         return _FIRST_BACKOFF_SECONDS * 2.0**attempt * random.uniform(0.5, 1.0)
 
     def _book(self, turn: Turn, usage: Usage | None) -> None:
+        """Adds, because an attempt that failed may have been billed too."""
         if usage is not None:
-            turn.usage, turn.cost_usd = usage, self.cost(usage)
+            attempts = [turn, Spend(model=self.model_id, usage=usage, cost_usd=self.cost(usage))]
+            turn.usage, turn.cost_usd = known_usage(attempts), known_cost(attempts)

@@ -1,11 +1,13 @@
 """Chooses the scorers of a run, and grades trials with them."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from tooltrial.envs.base import Env
 from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import SCORERS, STANDARD_SCORERS
 from tooltrial.eval_functions.grading import grade
+from tooltrial.eval_functions.user_scorers import as_scorer, load_user_scorer
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.score import ScoreSheet
@@ -23,7 +25,7 @@ class Grader:
         # Beside a judge, the matcher's verdict keeps a column of its own.
         names = [*STANDARD_SCORERS, *env.scorers, *([_MATCHED] if self._has_judge else [])]
         self.chosen = [_load_scorer(name) for name in metric_names(experiment)]
-        self.scorers = list({scorer.name: scorer for scorer in [*map(SCORERS.get, names), *self.chosen]}.values())
+        self.scorers = list({scorer.name: scorer for scorer in [*map(_load_scorer, names), *self.chosen]}.values())
         for scorer in self.chosen:
             if scorer.needs_judge and not self._has_judge:
                 raise InputError(f"The metric '{scorer.name}' needs a judge: add --judge-model-id ID.")
@@ -32,7 +34,7 @@ class Grader:
         name = self._env.primary_scorer(task)
         if name == _MATCHED and self._has_judge:
             name = _JUDGED
-        return SCORERS.get(name) if name else None
+        return _registered_scorer(name) if name else None
 
     def refuse_ungradable(self, tasks: Sequence[Task]) -> None:
         ungradable = [
@@ -65,8 +67,11 @@ def metric_names(experiment: Experiment) -> list[str]:
 
 
 def _load_scorer(name: str) -> Scorer:
-    if ":" not in name and isinstance(found := SCORERS.get(name), Scorer):
-        return found
-    from tooltrial.eval_functions.user_scorers import as_scorer, load_user_scorer
+    return load_user_scorer(name) if ":" in name else _registered_scorer(name)
 
-    return load_user_scorer(name) if ":" in name else as_scorer(name, found)
+
+@cache
+def _registered_scorer(name: str) -> Scorer:
+    """A plug-in may register a plain function."""
+    found = SCORERS.get(name)
+    return found if isinstance(found, Scorer) else as_scorer(name, found)

@@ -1,5 +1,6 @@
 """A plan: an experiment with its files read and its names resolved. Making one starts and spends nothing."""
 
+import hashlib
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -94,5 +95,5 @@ def load_tasks(experiment: Experiment, env: Env) -> Sequence[Task]:
         raise InputError(f"{count} tasks have the id '{task_id}'.")
     chosen = list(tasks[: experiment.limit])
     if experiment.until_decided:  # wherever the run stops, the tasks so far must be a fair sample
-        random.Random(experiment.seed).shuffle(chosen)
+        chosen.sort(key=lambda task: hashlib.sha256(f"{experiment.seed} {task.id}".encode(errors="replace")).digest())
     return chosen

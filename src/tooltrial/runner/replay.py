@@ -110,7 +110,7 @@ class _Recording:
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> float:
         recorded = next((one for one in self.trial.calls if (one.turn, one.id) == (call.turn, call.id)), None)
-        if recorded is None:
+        if recorded is None or (recorded.status == "unfinished" and self.trial.end == "step_limit"):
             raise RunError(f"{self._run} did not record the call to {call.tool} in task '{self.trial.task_id}'.")
         if recorded.status == "unfinished":
             raise self._recorded_end()

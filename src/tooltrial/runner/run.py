@@ -68,5 +68,5 @@ def publish(folder: RunFolder, experiment: Experiment) -> Run:
     run = Run(folder)
     run.summary = write_reports(folder, Path(experiment.output) if experiment.output else None)
     export_env_files(folder)
-    run.gates = [*apply_gates(folder, run.summary, experiment), *(live_result_gates(folder) if experiment.live else [])]
+    run.gates = apply_gates(folder, run.summary, experiment, live_result_gates(folder) if experiment.live else [])
     return run
