@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from tooltrial.agents.spans import model_span, tool_span
 from tooltrial.backends.toolbox import Toolbox
 from tooltrial.models.base import Prefix
 from tooltrial.records.messages import CallRequest, Message
@@ -15,6 +16,7 @@ from tooltrial.system.clock import Clock
 from tooltrial.system.names import did_you_mean
 from tooltrial.system.redaction import may_hold_secret, redact_data
 from tooltrial.system.tasks import gather_or_cancel
+from tooltrial.system.tracing import NO_SPAN, Span
 
 MAX_CALLS_PER_TURN = 128
 _CALL_ENDS: dict[str, End] = {"server_error": "server_error", "in_flight": "server_error", "outage": "outage"}
@@ -46,14 +48,16 @@ class Episode:
     on_call: Callable[[Trial, ToolCall], None]
     """Told of each call twice: as it starts (still `unfinished`), and as it ends."""
     clock: Clock = field(default_factory=Clock)
+    span: Span = NO_SPAN
 
     async def ask_model(self) -> Message:
         """Send the conversation so far, and add the reply to it."""
         assert self.model is not None
         turn = Turn(model=self.trial.model, request_hash=self._request_hash())
         self.trial.turns.append(turn)
-        reply = await self.model.ask(self.prefix, self.trial.messages, turn, self.clock)
-        self.trial.messages.append(reply)
+        with model_span(self.span, self.prefix.system, self.trial.messages, turn):
+            reply = await self.model.ask(self.prefix, self.trial.messages, turn, self.clock)
+            self.trial.messages.append(reply)
         return reply
 
     def record_calls(self, requests: Sequence[CallRequest]) -> list[ToolCall]:
@@ -89,7 +93,12 @@ class Episode:
 
     async def _run(self, call: ToolCall) -> float:
         self.on_call(self.trial, call)
-        queued = 0.0
+        with tool_span(self.span, call) as meta:
+            queued = await self._send(call, meta)
+        self.on_call(self.trial, call)
+        return queued
+
+    async def _send(self, call: ToolCall, meta: dict[str, str]) -> float:
         if call.malformed is not None:
             call.status = "malformed"
             call.result = f"Error: the call's arguments are not a valid JSON object: {call.malformed[:500]}"
@@ -97,9 +106,8 @@ class Episode:
             hint = did_you_mean(call.alias, (tool.alias for tool in self.toolbox.tools))
             call.status, call.result = "unknown_tool", f"Error: there is no tool named '{call.alias}'.{hint}"
         else:
-            queued = await self.toolbox.call(call, {}, self.clock)
-        self.on_call(self.trial, call)
-        return queued
+            return await self.toolbox.call(call, meta, self.clock)
+        return 0.0
 
     def _request_hash(self) -> str:
         """Of all that the model is sent, as it is stored: a replay, which has no secrets, gets the same hash."""

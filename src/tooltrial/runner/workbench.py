@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from tooltrial.agents.base import AGENTS, Agent
 from tooltrial.agents.episode import Episode, ModelAccess, TrialEnded
+from tooltrial.agents.spans import agent_span
 from tooltrial.backends.base import BACKENDS
 from tooltrial.backends.pool import ServerPool
 from tooltrial.backends.supervisor import ServerDown
@@ -33,6 +34,7 @@ from tooltrial.system.errors import RunError, TooltrialError, describe
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.tasks import gather_or_cancel
 from tooltrial.system.threads import in_thread
+from tooltrial.system.tracing import NO_TRACER, Span, open_tracer
 
 log = logging.getLogger(__name__)
 # A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
@@ -65,6 +67,7 @@ class Workbench:
         self._arm_prefixes: dict[str, Prefix] = {}
         self._prefixes: WeakKeyDictionary[Toolbox, Prefix] = WeakKeyDictionary()
         self._pool = ServerPool(plan.experiment.tool_timeout, lambda model: self._gateway(model).complete)
+        self._tracer = NO_TRACER
         self._cleanup = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -109,6 +112,10 @@ class Workbench:
 
     async def play(self, task: Task, trial: Trial, setting: Setting) -> None:
         """Let the arm's agent answer the trial's last message."""
+        with agent_span(self._tracer, trial, setting.toolbox.tools) as span:
+            await self._play(task, trial, setting, span)
+
+    async def _play(self, task: Task, trial: Trial, setting: Setting, span: Span) -> None:
         arm, experiment = self.plan.arms[trial.arm], self.plan.experiment
         prefix = self._prefix(arm, setting.toolbox)
         if prefix is not self._arm_prefixes[arm.name]:
@@ -122,6 +129,7 @@ class Workbench:
             backend=arm.backend or "",
             recursions=experiment.recursions,
             on_call=self.progress.call,
+            span=span,
         )
         try:
             async with episode.clock.limited(experiment.timeout) as limit:
@@ -152,6 +160,9 @@ class Workbench:
 
     async def _open(self) -> None:
         plan = self.plan
+        if self._with_models and plan.experiment.replay is None:
+            self._tracer = open_tracer()
+            self._cleanup.push_async_callback(in_thread, self._tracer.flush)
         self._cleanup.push_async_callback(self._close_models)
         for env in {id(env): env for env in plan.envs.values()}.values():
             await self._cleanup.enter_async_context(env.open(list(plan.tasks.values())))

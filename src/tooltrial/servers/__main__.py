@@ -13,6 +13,7 @@ from tooltrial.servers.registry import load_registry
 from tooltrial.servers.signals import META_KEY, Completion, Signals
 from tooltrial.servers.transports import claim_stdout, serve_stdio
 from tooltrial.system.errors import TooltrialError
+from tooltrial.system.tracing import open_tracer
 
 
 async def complete_by_sampling(prompt: str) -> Completion:
@@ -35,6 +36,7 @@ def main() -> None:
         sys.exit(error.exit_status)
     gc.freeze()
     asyncio.run(serve_stdio(server, protocol))
+    open_tracer().flush()
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from tooltrial.servers.signals import (
     current_signals,
     reporting,
 )
+from tooltrial.servers.spans import continue_traces
 from tooltrial.servers.user_file import server_from_file
 from tooltrial.system.errors import InputError
 from tooltrial.system.threads import in_thread
@@ -41,6 +42,7 @@ def load_registry(target: str, settings: Mapping[str, str], completer: Completer
         _refuse_variadic(tool)
         _host(tool)
     _attach_signals(server)
+    continue_traces(server)
     return server
 
 
