@@ -19,6 +19,10 @@ RIGHT = [
     ("ＡＢＣ公司", "abc公司"), (["Mumbai", "Bombay"], "Mumbai or Bombay"), (["Ann", "Bob"], "Ann, Bob and Cy"),
     (["unknown", "do not know"], "I don't know."), ("unknown", "I could not find it, so it is unknown."),
     ("unknown", "The founder is unknown or not recorded."), ("not found", "It was not found."),
+    ("拉法、加沙城、汗尤尼斯", "是拉法、加沙城、汗尤尼斯。"), ("Who Goes There?", "It is Who Goes There?"),
+    ("Widget A", "widget a is first"), ("A320", "Airbus A-320"), ("May", "may"), ("May", "It is in May."),
+    ("A tall ship", "the tall ship"), ("Paris", "The answer is clear. It is Paris."),
+    ("Paris", "Here is the answer: France is large. Its capital is Paris."),
 ]  # fmt: skip
 
 WRONG = [
@@ -34,7 +38,9 @@ WRONG = [
     ("5 km", "4-5 km"), ("March 5, 1990", "March 15, 1990"), ("March 5, 1990", "1990"), ("3:30", "3:35"),
     ("1.2.3", "1.2.30"), ("3, 1, 2", "1, 2, 3"), ("Ann and Bob", "Ann"), ("", "anything"), ("noon", "no on"),
     ("北京", "不是北京"), ("北京", "北京或上海"), ("北京", "可能是上海、北京、广州"), ("三天", "十三天"),
-    ("unknown", "It is not unknown: Ann did."), ("unknown", "Ann"),
+    ("unknown", "It is not unknown: Ann did."), ("unknown", "Ann"), ("Widget A", "Widget B"),
+    ("vitamin A", "Vitamin C"), ("vitamin A", "vitamin"),
+    ("Type I", "Type II"), ("A320", "A321"), ("May", "It may be June."), ("US", "Let us say France."),
 ]  # fmt: skip
 
 
@@ -54,6 +60,7 @@ def test_other_text_denials_and_lists_are_wrong(expected, answer):
         ("Mara Voss", True), ("Mara Jane Voss", True), ("Voss", True), ("It was founded by Voss.", True),
         ("Mara", False), ("Tom Voss", False), ("Mara Quill", False), ("Mara K. Voss", False),
         ("Mara and Tom Voss", False), ("Mara Quill, Tom Voss", False),
+        ("Mara Voss did not found it; Tom did.", False), ("Mara Voss did not rest until it stood.", True),
     ],
 )  # fmt: skip
 def test_a_person_may_be_named_more_briefly_but_not_otherwise(answer, right):

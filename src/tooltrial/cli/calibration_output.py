@@ -63,7 +63,9 @@ def _table(calibration: Calibration) -> Table:
 def _spend(calibration: Calibration) -> str:
     spends = [spend for score in calibration.scores[JUDGE] for spend in score.spends]
     usage = known_usage(spends)
-    tokens = numbers.at_least(numbers.count(usage and usage.total_tokens), complete=all(s.usage for s in spends))
+    tokens = numbers.at_least(
+        numbers.count(usage.total_tokens if usage else None), complete=all(s.usage for s in spends)
+    )
     cost = numbers.at_least(numbers.dollars(known_cost(spends)), complete=all(s.cost_usd is not None for s in spends))
     return f"The judge's requests: {len(spends)}; tokens: {tokens}; cost: {cost}."
 

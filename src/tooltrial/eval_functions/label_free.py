@@ -74,7 +74,7 @@ def _redundant_calls(task: Task, trial: Trial, context: ScoringContext) -> Score
     if not trial.calls:
         return None
     seen: dict[tuple[str, str, str | None, str], list[ToolCall]] = {}
-    repeats = []
+    repeats: list[ToolCall] = []
     for call in trial.calls:
         if call.status in _SETTLED:
             alike = seen.setdefault((call.server, call.tool, call.malformed, call.result), [])

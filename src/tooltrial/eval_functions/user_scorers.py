@@ -52,8 +52,8 @@ def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
 
 def _as_score(name: str, outcome: object) -> Score:
     value = outcome.value if isinstance(outcome, Score) else outcome
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
-        value = value.item()  # type: ignore[union-attr]
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
     if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
         reason = f"{name} returned {shorten(repr(value))}, which is neither a bool nor a number from 0 to 1."
         return Score(value=None, reason=reason, spends=outcome.spends if isinstance(outcome, Score) else [])

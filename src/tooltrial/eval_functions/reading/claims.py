@@ -50,9 +50,6 @@ def claim_of(sentence: Sentence, mentions: Sequence[Mention], question: Question
     def follows_mark(mention: Mention) -> bool:
         return sentence.answer_from is not None and mention.quantity.start >= sentence.start + sentence.answer_from
 
-    def has_asked_unit(mention: Mention) -> bool:
-        return not question.units.isdisjoint(mention.units)
-
     finalists = _narrow(
         usable,
         lambda mention: mention.boxed,
@@ -62,11 +59,11 @@ def claim_of(sentence: Sentence, mentions: Sequence[Mention], question: Question
         lambda mention: not is_aside(mention) and not (mention.is_weak and mention.circumstance),
         lambda mention: not mention.is_weak or mention.quantity.start == sentence.start,
         lambda mention: mention.bold,
-        lambda mention: mention.stated or has_asked_unit(mention),
+        lambda mention: mention.stated or mention.has_asked_unit,
         lambda mention: mention.stated or not mention.circumstance,
     )
-    if any(map(has_asked_unit, finalists)):
-        finalists = [mention for mention in finalists if has_asked_unit(mention) or not mention.units]
+    if any(mention.has_asked_unit for mention in finalists):
+        finalists = [mention for mention in finalists if mention.has_asked_unit or not mention.units]
     chosen = _break_tie(finalists, question)
     peers = [m for m in mentions if not m.operand and not m.denied and is_aside(m) == is_aside(chosen)]
     other_words = len(WORD.findall(sentence.text)) - len(WORD.findall(chosen.text))

@@ -86,10 +86,14 @@ def _headline(claims: list[Claim], sentences: list[Sentence], question: Question
         return bold[-1]
     if question.asks_year:
         return max(claims, key=lambda claim: claim.relevance)
-    best = max(reversed(claims), key=lambda claim: claim.relevance)
-    if best.relevance * 2 >= len(question.topic) and not _is_a_step(best, claims, question):
-        return best
-    return None
+    best = max(reversed(claims), key=lambda claim: (claim.relevance, bool(claim.relevance) and _restates(claim)))
+    is_on_topic = best.relevance * 2 >= len(question.topic) or not (last.mention.computed or last.relevance)
+    return best if is_on_topic and not _is_a_step(best, claims, question) else None
+
+
+def _restates(claim: Claim) -> bool:
+    """Whether a plain statement takes up one of the question's numbers, as an answer does and a side fact does not."""
+    return not claim.mention.computed and any(mention.echo and not mention.operand for mention in claim.all_mentions)
 
 
 def _is_a_step(claim: Claim, claims: list[Claim], question: Question) -> bool:
@@ -101,7 +105,8 @@ def _is_a_step(claim: Claim, claims: list[Claim], question: Question) -> bool:
     if claim.sentence.plans or (claim.mention.echo and claim.relevance < len(question.topic)):
         return True
     # Arriving at one of the question's numbers is a check, once the question has been answered.
-    worked_out = [other for other in later if other.mention.computed and not (other.mention.echo and claim.relevance)]
+    onward = [other for other in later if other.relevance or not (other.mention.echo and claim.relevance)]
+    worked_out = [other for other in onward if other.mention.computed]
     if claim.mention.computed or claim.mention.echo:
         return bool(worked_out)
     used = [mention.quantity for other in worked_out for mention in other.all_mentions]

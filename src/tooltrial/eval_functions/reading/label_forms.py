@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tooltrial.eval_functions.reading.passage import Passage, Span, passage_of
 
 _LEAD_IN = re.compile(
-    r"^(?:(?:in|at|on|by|to|from|during|around|about|approximately|roughly|typically|usually),? )+(?=\S)"
+    r"^(?:(?:in|at|on|by|to|from|during|around|about|approximately|roughly|typically|usually|an?|An?),? )+(?=\S)"
     r"|^(?:President|General|Senator|Captain|Professor|Prof\.|Doctor|Dr\.?|Mr\.?|Mrs\.?|Ms\.?|Sir|Dame) (?=\S+ \S)"
 )
 _GLOSS = re.compile(r"(?P<term>.*\S) \((?P<gloss>[^()]+)\)")
@@ -40,7 +40,7 @@ def _is_person(label: str, question: str) -> bool:
 
 
 def _conjuncts(label: str, answer: Passage) -> Iterator[Span]:
-    """ "Ann and Bob", in either order."""
+    """A pair, such as "Ann and Bob", in the other order."""
     parts = label.split(" and ")
     if len(parts) == 2 and all(parts) and "," not in label:
         yield from answer.places(f"{parts[1]} and {parts[0]}")

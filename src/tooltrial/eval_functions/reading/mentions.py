@@ -32,7 +32,8 @@ _RIGHT_OPERAND = re.compile(
 _LEFT_OPERAND = re.compile(
     rf"\)?(?: ?[a-z/]{{1,12}}){{0,2}}? ?(?!-){_OPERATOR} ?\(?[$€£]?(?:[-.]?\d|[π√])"
     r"|\)? ?- ?[($]?\d| [a-z]{1,12} - \$?\d"
-    r"|\)? ?[+*^÷] ?[a-z(]|[xy]\b|\(\d|! ?(?:[=≈]|is\b|equals)| (?:squared|cubed|factorial|raised|to the power)\b",
+    r"|\)? ?[+*^÷] ?[a-z(]|[xy]\b|-digit|\(\d|! ?(?:[=≈]|is\b|equals)"
+    r"| (?:squared|cubed|factorial|raised|to the power)\b",
     re.IGNORECASE,
 )
 _COMPUTED = _before(r"[=≈→]|\b(?:equals?(?: to)?|gives?|yields?|get|got|leaves|leaving|results? in)|等于|得到?")
@@ -58,6 +59,7 @@ _CIRCUMSTANCE = _before(
     r"\b(?:for|in|over|after|before|with|at|per|from|of|on|by|to|among|across|into|than|every|each|all|the|these"
     r"|those|both|his|her|their|its|between)"
 )
+_AMOUNT_OF = _before(r"\ban? (\w+) of")
 _PRONOUN = re.compile(r"(?i)\b(?:no|the|this|that|which|each|any|every|only|another) one$|\bone (?:of|can|could|by)\b")
 _UNIT = re.compile(rf" ?(?:°|degrees? )?(?:square |cubic |more |fewer )?([{HAN}]|[a-z]+)(?: ([a-z]+))?", re.IGNORECASE)
 
@@ -68,7 +70,8 @@ _LEADING_CLAUSE = re.compile(
 )
 _CLAUSE = re.compile(
     r"(?P<reason>\b(?:because|since|given|assuming|where|using|compared|based on|as (?!a |an )|by \w+ing|i\.e\."
-    r"|(?:calculat|comput|obtain|deriv)ed (?:as|by|from)|made up of|consisting|including|up from|down from)|因为|其中"
+    r"|(?:calculat|comput|obtain|deriv)ed (?:as|by|from)|made up of|consisting|including|up from|down from"
+    r"|with \w ?=)|因为|其中"
     r"|\b(?:which|that) is (?=\S+ \w+ \w)|(?<=\d): |—| - (?=[a-z]))"
     r"|(?P<condition>\b(?:if|when|after|(?<=, )with|while)\b)"
     r"|(?P<resume>\b(?:so|therefore|thus|hence|but|meaning)\b|所以|因此)|(?P<comma>[,;] )",
@@ -95,6 +98,7 @@ class Mention:
     circumstance: bool
     """It follows a preposition or an article, as in "for 3 days"."""
     units: tuple[str, ...]
+    has_asked_unit: bool
     subject: frozenset[str]
     """The words since the number before."""
     boxed: bool
@@ -107,7 +111,7 @@ class Mention:
     @property
     def is_weak(self) -> bool:
         """It may be there only in passing."""
-        return (self.echo or self.quantity.in_words) and not (self.stated or self.boxed)
+        return (self.echo or (self.quantity.in_words and not self.has_asked_unit)) and not (self.stated or self.boxed)
 
 
 def mentions_in(
@@ -120,24 +124,33 @@ def mentions_in(
         after = plain.text[quantity.end : min(sentence.end, quantity.end + _WINDOW)]
         if text.casefold() == "one" and (_PRONOUN.search(before + text) or _PRONOUN.match(text + after)):
             continue
-        computed = bool(_COMPUTED.search(before))
+        computed, echo = bool(_COMPUTED.search(before)), question.gave(quantity)
+        stated = computed or bool(_STATED.search(before) or _STATED_AFTER.match(after))
+        units = _units(quantity, before, after)
         yield Mention(
             quantity=quantity,
             text=text,
             operand=bool(_RIGHT_OPERAND.search(before) or _LEFT_OPERAND.match(after)) or question.left_to_do(quantity),
             denied=bool(_DENIED.search(before) or _DENIED_AFTER.match(after)),
             computed=computed,
-            stated=computed or bool(_STATED.search(before) or _STATED_AFTER.match(after)),
+            stated=stated or (not echo and _names_topic(before, question)),
             hedged=bool(_HEDGED.search(before)),
-            echo=question.gave(quantity),
+            echo=echo,
             copied=_is_copied(quantity, plain.text, question),
             circumstance=bool(_CIRCUMSTANCE.search(before)),
-            units=_units(quantity, before, after),
+            units=units,
+            has_asked_unit=not question.units.isdisjoint(units),
             subject=frozenset(content_words(plain.text[previous_end : quantity.start])),
             boxed=quantity.end - 1 in plain.boxed,
             bold=quantity.end - 1 in plain.bold,
         )
         previous_end = quantity.end
+
+
+def _names_topic(before: str, question: Question) -> bool:
+    """As in "a remainder of 2", where the remainder was asked for."""
+    named = _AMOUNT_OF.search(before)
+    return named is not None and not question.topic.isdisjoint(content_words(named[1]))
 
 
 def _is_copied(quantity: Quantity, text: str, question: Question) -> bool:

@@ -10,6 +10,7 @@ from tooltrial.eval_functions.reading.words import FUNCTION_WORDS, stem
 Span = tuple[int, int]
 
 _FILLERS = FUNCTION_WORDS | {stem(word) for word in FUNCTION_WORDS} | {"answer", "final", "approximately", "called"}
+_COMMON_WORDS = FUNCTION_WORDS | {"us"}
 _VERB_FOLLOWS = re.compile(r" (?!is\b|or\b|and\b|because\b)[a-z]")
 
 
@@ -38,6 +39,9 @@ class Passage:
             yield from self._letter(label)
         elif not wanted.tokens:  # signs alone, or a name such as "The The"
             yield from (match.span() for match in re.finditer(rf"(?i)(?<!\w){re.escape(label)}(?!\w)", self.text))
+        elif label.casefold() in _COMMON_WORDS and not label.islower() and len(self.tokens) > 1:  # May, US
+            runs = _runs(wanted.tokens, self.tokens)
+            yield from ((start, end) for start, end in runs if not self.text[start:end].islower())
         else:
             yield from _runs(wanted.tokens, self.tokens)
             if not label.isascii() and not wanted.tokens[0].is_number:  # a numeral in a name, as in 张三

@@ -53,7 +53,8 @@ class _Search:
     def fault(self, label: str, start: int, end: int) -> str | None:
         text = self._answer.text
         sentence = self._sentences[max(0, bisect_right(self._sentences, start, key=lambda s: s.start) - 1)]
-        if is_denied(text, sentence, start, end):
+        is_asked = sentence.is_question and "?" not in label
+        if is_asked or is_denied(text, sentence, start, end, self._question.text):
             return "does not affirm"
         if has_alternative(text, sentence, start, end, self._is_accepted) or is_in_list(
             text, start, end, self._is_accepted, may_be_address="where" in self._question.text

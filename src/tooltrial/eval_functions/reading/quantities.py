@@ -19,7 +19,8 @@ _ROOT = r"(?:√ ?|sqrt)(?:\d{1,15}(?![\d.]\d)|\(\d{1,15}\))"
 _NOT_A_QUANTITY = [
     r"https?://\S+|www\.\S+",
     r"(?<=[a-z.]) ?\[\d{1,2}\](?=[.,\[]| ?$)(?<!is \[\d\])(?<!is \[\d\d\])",  # a citation
-    r"\b(?:step|option|case|method|part|figure|table|base|version) #?\d{1,3}\b(?![.,]\d)|第[\d一二三四五六七八九十]{1,3}步",
+    r"\b(?:step|case|method|part|figure|base) #?\d{1,3}\b(?![.,]\d)",
+    r"第[\d一二三四五六七八九十]{1,3}步",
     r"\b(?:\d{1,2}|[a-z]{3,6})[- ](?:decimal(?: (?:place|point|digit))?s?|significant \w+|sig\.? ?figs?|d\.?p|s\.f)\b"
     r"(?<!the decimal)|\bnearest [\d.,]*\w+|[\d一两二三四五六]位(?:小数|有效数字)",
     r"\d++(?:\.\d++){2,}|\d++(?::\d++)+",  # a version, a time or a ratio

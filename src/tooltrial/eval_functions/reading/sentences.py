@@ -18,13 +18,15 @@ def _opening(words: str) -> re.Pattern[str]:
 
 
 ANSWER_MARK = re.compile(
-    r"\b(?:answer(?: to (?:your|the|this) (?:question|problem))?|final (?:result|value))\"?"
+    r"\b(?<!here is the )(?<!here's the )"
+    r"(?:answer(?: to (?:your|the|this) (?:question|problem))?|final (?:result|value))\"?"
     r"(?: ?[:=]| (?:is|was|would be|should be|will be)\b:?)"
     r"(?! (?:based|found|in|not|from|as follows|below|given|calculated|obtained|derived|rounded|correct|right)\b)"
+    r"(?! (?:clear|simple|straightforward)\b)"
     r"|答案(?:[是为]|应该是|:)|答:",
     re.IGNORECASE,
 )
-_NAMED_ANSWER = re.compile(r"\bis (?:the|my|our|your) (?:final |correct |right )?answer\b", re.IGNORECASE)
+_NAMED_ANSWER = re.compile(r"(?<!here )\bis (?:the|my|our|your) (?:final |correct |right )?answer\b", re.IGNORECASE)
 _CONCLUSION = _opening(
     r"(?:so|therefore|thus|hence|finally|in (?:total|all|conclusion|summary)|altogether|overall)\b|所以|因此|综上|故"
 )

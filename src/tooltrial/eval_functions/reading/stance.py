@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from tooltrial.eval_functions.reading.sentences import Sentence
-from tooltrial.eval_functions.reading.words import HAN
+from tooltrial.eval_functions.reading.words import HAN, content_words
 
 IsAccepted = Callable[[str], bool]
 
@@ -20,6 +20,7 @@ _DENIED = re.compile(
 _DENIED_AFTER = re.compile(
     r"[\"']? (?:is|was|are|were)(?:(?:n't| not) (?:the|it|correct|right)| wrong| incorrect)\b|不是|不对", re.IGNORECASE
 )
+_NEGATED_PREDICATE = re.compile(r" (?:(?:did|does|do|is|was|has)(?: not|n't)|never) (\w+(?: \w+)?)")
 _OR = r"(?:\bor\b|或者|或|还是)"
 _DOUBT = r"(?:maybe|perhaps|possibly|(?:it )?(?:could|might|may)(?: also)? be|也?可能是|也许是?)"
 _OTHER = r"([^,;.()]{1,40})"
@@ -30,19 +31,28 @@ _ALTERNATIVE_AFTER = re.compile(
     re.IGNORECASE,
 )
 _DOUBTED = re.compile(rf"(?<![a-z]){_DOUBT}", re.IGNORECASE)
+_PHRASE = "Xx"
+"""Stands in for the phrase as one name, since it may hold commas of its own."""
 _NAME = r"[A-Z][\w'-]*+(?: [A-Z][\w'-]*+){0,3}+"
 _LIST_JOINT = re.compile(r",? and |[,;、/] ?|和")
 _NAMES = re.compile(
-    rf"\b{_NAME}(?:(?:,? and |[,;] | ?/ ?){_NAME}){{2,}}+|[{HAN}]{{1,12}}+(?:、[{HAN}]{{1,12}}+){{2,}}+"
+    rf"\b{_NAME}(?:(?:,? and |[,;] | ?/ ?){_NAME}){{2,}}+"
+    rf"|[{HAN}{_PHRASE}]{{1,12}}+(?:、[{HAN}{_PHRASE}]{{1,12}}+){{2,}}+"
 )
 _CHATTER = re.compile(r"(?i)(?:well|yes|no|ok|okay|sure|so|however|actually|of|in|i|not|which|as)\b|\W*$")
 _SHORT_ITEM = 4
 _LIST_SIZE = 3
 
 
-def is_denied(text: str, sentence: Sentence, start: int, end: int) -> bool:
+def is_denied(text: str, sentence: Sentence, start: int, end: int, question: str) -> bool:
+    """Also where the phrase did not do what the question asks about."""
+    predicate = _NEGATED_PREDICATE.match(text, end)
+    if predicate and not re.search(r"\bnot\b|n't|\bnever\b", question):
+        stems = {word[:5] for word in content_words(question)}
+        if any(word[:5] in stems for word in content_words(predicate[1])):
+            return True
     before = text[max(sentence.start, start - _WINDOW) : start]
-    return sentence.is_question or bool(_DENIED.search(before) or _DENIED_AFTER.match(text, end))
+    return bool(_DENIED.search(before) or _DENIED_AFTER.match(text, end))
 
 
 def has_alternative(text: str, sentence: Sentence, start: int, end: int, is_accepted: IsAccepted) -> bool:
@@ -85,16 +95,9 @@ def _lines_around(text: str, position: int) -> list[str]:
 
 
 def _items_around(text: str, start: int, end: int) -> list[str]:
-    offset = max(0, start - _WINDOW)
-    nearby = text[offset : end + _WINDOW]
-    outside = nearby[: start - offset] + "X" + nearby[end - offset :]  # a label may hold commas of its own
-    if all(len(item.split()) <= 2 and len(item) <= 24 for item in _LIST_JOINT.split(outside)) and not re.search(
-        rf"[{HAN}]{{5}}|\d", outside
-    ):
-        listed = outside
-    else:
-        outside = outside if re.match(rf"[^{HAN}]", text[start]) else nearby
-        lists = (found[0] for found in _NAMES.finditer(outside) if found.start() <= start - offset < found.end())
-        listed = next(lists, "")
-    items = [item for item in _LIST_JOINT.split(listed) if not _CHATTER.match(item)]
-    return [text[start:end] if item.strip(" .") == "X" else item for item in items]
+    """The whole of a text that is only a list, else the run of names that holds the phrase."""
+    listed = text[max(0, start - _WINDOW) : start] + _PHRASE + text[end : end + _WINDOW]
+    is_terse = all(len(item.split()) <= 2 and len(item) <= 24 for item in _LIST_JOINT.split(listed))
+    if not is_terse or re.search(rf"[{HAN}]{{5}}|\d", listed):
+        listed = next((names[0] for names in _NAMES.finditer(listed) if _PHRASE in names[0]), "")
+    return [item.replace(_PHRASE, text[start:end]) for item in _LIST_JOINT.split(listed) if not _CHATTER.match(item)]

@@ -15,10 +15,10 @@ _TOKEN = re.compile(
     rf"(?P<han>[{HAN}])|(?P<initials>\b(?:[A-Za-z]\.){{2,}}|\b(?:[A-Z]\.)+[A-Z]\b)|(?P<digits>\d+(?:[.:]\d+)*)"
     rf"|(?P<word>(?:[^\W\d_{HAN}]|[{_MARKS}])+(?:'[a-z]{{1,2}}\b|\+\+|(?<=\b[A-Z])[+#-](?!\w))?)|[&%]"
 )
-_ARTICLES = frozenset({"a", "an", "the", "的"})
+_ARTICLES = frozenset({"the", "的"})  # "a" stays, for the sake of "vitamin A"
 _SPELLED_OUT = {
     "&": "and", "%": "percent", "can't": "can not", "cannot": "can not", "won't": "will not", "st": "saint",
-    "mt": "mount", "dr": "doctor", "jr": "junior", "bce": "bc", "vs": "versus",
+    "mt": "mount", "dr": "doctor", "jr": "junior", "bce": "bc", "vs": "versus", "an": "a",
 }  # fmt: skip
 _NUMBER = "#"
 
@@ -35,11 +35,9 @@ class Token(NamedTuple):
 
 def written_tokens(text: str, start: int = 0, end: int | None = None) -> list[Token]:
     """Tokens of plain text, with numbers and dates left as they were written."""
-    return [
-        Token(key, *match.span())
-        for match in _TOKEN.finditer(text, start, len(text) if end is None else end)
-        for key in _keys(match[0])
-    ]
+    end = len(text) if end is None else end
+    matches = _TOKEN.finditer(text, start, end + 1)  # the next character tells "A-" from "A-320"
+    return [Token(key, *match.span()) for match in matches if match.start() < end for key in _keys(match[0])]
 
 
 def read_tokens(text: str) -> list[Token]:
@@ -62,7 +60,7 @@ def _keys(written: str) -> list[str]:
         sign for sign in unicodedata.normalize("NFKD", written.casefold()) if not "\u0300" <= sign <= "\u036f"
     )
     if word[:1].isdigit():
-        return [word]
+        return [_number_key(int(word)) if re.fullmatch(r"[1-9][0-9]{0,17}", word) else word]
     word = _SPELLED_OUT.get(word, word).replace(".", "").replace("n't", " not").partition("'")[0]
     return [
         _number_key(ORDINALS[part]) if part in ORDINALS else stem(part)
