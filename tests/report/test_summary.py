@@ -135,6 +135,21 @@ def test_inner_tokens_count_toward_the_arm_and_the_judge_and_earlier_attempts_to
     assert spend.total.tokens == 400
 
 
+def test_a_watched_trial_that_is_written_again_is_paid_for_once():
+    folder = make_run({"live": "R"}, arms=[arm("live", agent="traced")])
+    with RunWriter(folder.path) as writer:
+        add(writer, "t0", "live", turns=[turn(), turn()])
+    spend = summarise(folder).spend
+    assert (spend.total.tokens, spend.superseded.requests) == (240, 0)
+
+
+def test_the_definitions_are_paid_for_in_every_turn():
+    trials = [{"turns": [turn((100, 1)), turn((200, 1)), turn(None, None)]}]
+    mcp, none = summary_of({"mcp": trials, "none": trials}).arms.values()
+    assert (mcp.tool_definition_tokens, mcp.tool_definition_share) == (28, 56 / 300)
+    assert (none.tool_definition_tokens, none.tool_definition_share) == (None, None)
+
+
 def test_a_replay_has_no_latency_and_spends_nothing():
     replayed = {"replayed": True, "timing": None, "calls": [call()]}
     summary = summary_of({"mcp": [replayed] * 2, "none": [replayed] * 2})

@@ -24,7 +24,7 @@ class ArmTally:
         self._ends: Counter[str] = Counter()
         self._scores = _Scores(info, repeats)
         self._times = _Times(info)
-        self._spend = _Spend()
+        self._spend = _Spend(info)
         self._calls = _Calls(info)
 
     def add_task(self, results: Sequence[Result]) -> None:
@@ -183,11 +183,19 @@ class _Times:
 
 
 class _Spend:
-    def __init__(self) -> None:
+    def __init__(self, info: ArmInfo) -> None:
+        self._arm_definition_tokens = estimated_tokens(info.tools)
+        self._definition_tokens = floats()
+        self._spent_on_definitions = 0
         self._own, self._inner, self._all, self._graded = SpendTally(), SpendTally(), SpendTally(), SpendTally()
         self._valid_tokens = floats()
 
     def add(self, trial: Trial, *, valid: bool, graded: bool) -> None:
+        definitions = self._arm_definition_tokens if trial.tools is None else estimated_tokens(trial.tools)
+        self._definition_tokens.append(definitions)
+        self._spent_on_definitions += sum(
+            min(definitions, turn.usage.input_tokens) for turn in trial.turns if turn.usage
+        )
         inner = trial.inner_spends
         self._own.add(trial.turns)
         self._inner.add(inner)
@@ -208,6 +216,8 @@ class _Spend:
             "total_tokens": total.tokens,
             "tokens_complete": total.tokens_complete,
             "mean_tokens": mean(self._valid_tokens),
+            "tool_definition_tokens": round(mean(self._definition_tokens) or self._arm_definition_tokens) or None,
+            "tool_definition_share": ratio(self._spent_on_definitions or None, self._own.input_tokens or 0),
             "cost_usd": total.cost_usd,
             "cost_complete": total.cost_complete,
             "cost_per_task": ratio(total.cost_usd, trials),
@@ -218,8 +228,6 @@ class _Spend:
 class _Calls:
     def __init__(self, info: ArmInfo) -> None:
         self._info = info
-        self._definition_tokens = floats()
-        self._arm_definition_tokens = estimated_tokens(info.tools)
         # A tool of None stands for its whole server. What was never called is listed too: that is a finding.
         self._tallies: defaultdict[tuple[str, str | None], CallTally] = defaultdict(CallTally)
         for tool in info.tools:
@@ -227,9 +235,6 @@ class _Calls:
             self._tallies[tool.server, None] = CallTally()
 
     def add(self, trial: Trial) -> None:
-        self._definition_tokens.append(
-            self._arm_definition_tokens if trial.tools is None else estimated_tokens(trial.tools)
-        )
         calls: defaultdict[tuple[str, str | None], list[ToolCall]] = defaultdict(list)
         for call in trial.calls:
             calls[call.server, call.tool].append(call)
@@ -243,7 +248,6 @@ class _Calls:
         tools = sorted((use for use in uses if use.tool is not None), key=lambda use: -use.calls)
         calls = sum(use.calls for use in tools)
         return {
-            "tool_definition_tokens": round(mean(self._definition_tokens) or self._arm_definition_tokens) or None,
             "tool_calls": calls,
             "tool_calls_per_task": ratio(calls, trials) if self._info.has_tools else None,
             "tool_failure_rate": ratio(sum(use.failures for use in tools), calls),

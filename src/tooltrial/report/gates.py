@@ -18,7 +18,7 @@ _ARM_METRICS = [
     name for name, field in ArmSummary.model_fields.items() if field.annotation in (int, int | None, float | None)
 ]
 _ACCURACIES = (ACCURACY, "valid_accuracy", "pass_at_k", "pass_hat_k")
-_RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate")
+_RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share")
 _TOKEN_TOTALS = ("input_tokens", "output_tokens", "inner_tokens", "total_tokens")
 _COSTS = ("cost_usd", "cost_per_task", "cost_per_right_answer")
 

@@ -102,6 +102,8 @@ class ArmSummary(BaseModel):
     mean_tokens: float | None
     tool_definition_tokens: int | None
     """An estimate, for one request."""
+    tool_definition_share: float | None
+    """By that estimate, the share of `input_tokens` that went on the definitions."""
     cost_usd: float | None
     cost_complete: bool
     cost_per_task: float | None

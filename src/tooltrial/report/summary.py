@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tooltrial.records.run_folder import Result, RunFolder
+from tooltrial.records.trial import Trial
 from tooltrial.report import numbers
 from tooltrial.report.arm_tally import ArmTally
 from tooltrial.report.comparisons import PairTally, compare
@@ -104,7 +105,7 @@ def _all_decided(pairs: Sequence[Pair], comparisons: Sequence[Comparison]) -> bo
 def _run_spend(folder: RunFolder, counted: set[str]) -> RunSpend:
     total, judge, superseded, recorded = SpendTally(), SpendTally(), SpendTally(), SpendTally()
     live_tools = folder.info.experiment.live == "tools"
-    for trial in folder.attempts():
+    for trial in _paid_attempts(folder):
         spent = trial.spends
         if trial.replayed:
             recorded.add(trial.turns if live_tools else trial.spends)
@@ -119,6 +120,14 @@ def _run_spend(folder: RunFolder, counted: set[str]) -> RunSpend:
             judge.add(score.spends)
             total.add(score.spends)
     return RunSpend(total=total.total(), judge=judge.total(), superseded=superseded.total(), recorded=recorded.total())
+
+
+def _paid_attempts(folder: RunFolder) -> Iterator[Trial]:
+    """A watched trial is written again when a late span changes it. That is the same spend, and no new attempt."""
+    watched = {info.arm.name for info in folder.info.arms if info.arm.agent == "traced"}
+    yield from (trial for trial in folder.attempts() if trial.arm not in watched)
+    if watched:
+        yield from (result.trial for result in folder.results() if result.trial.arm in watched)
 
 
 def _harness_warning(arms: Mapping[str, ArmSummary]) -> Iterator[str]:
