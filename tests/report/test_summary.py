@@ -146,7 +146,7 @@ def test_a_watched_trial_that_is_written_again_is_paid_for_once():
 def test_the_definitions_are_paid_for_in_every_turn():
     trials = [{"turns": [turn((100, 1)), turn((200, 1)), turn(None, None)]}]
     mcp, none = summary_of({"mcp": trials, "none": trials}).arms.values()
-    assert (mcp.tool_definition_tokens, mcp.tool_definition_share) == (28, 56 / 300)
+    assert (mcp.tool_definition_tokens, mcp.tool_definition_share) == (29, 58 / 300)  # 115 characters
     assert (none.tool_definition_tokens, none.tool_definition_share) == (None, None)
 
 
