@@ -1,0 +1,1 @@
+"""The bundled database: the sales of an imaginary car maker."""

@@ -1,0 +1,60 @@
+"""Database URLs: which driver they need, and how to name one without its password."""
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from tooltrial.system.errors import InputError
+from tooltrial.system.extras import require_extra
+from tooltrial.system.redaction import redact_message, remember_secret, remember_setting
+
+# The guards are written for these drivers, so they stand in for any other that a URL names.
+_DRIVERS = {
+    "sqlite": "sqlite",
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+}
+_FORMS = "sqlite:///FILE, postgresql://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME"
+_ESCAPES = "In a password, write @ as %40, / as %2F and a space as %20."
+
+
+def parse_url(text: str) -> URL:
+    """No message repeats a URL that cannot be read, since nobody can tell where its password is."""
+    remember_setting("url", text)
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise InputError(f"The database URL cannot be read. Write {_FORMS}. {_ESCAPES}") from None
+    backend = url.get_backend_name()
+    if backend not in _DRIVERS:
+        raise InputError(f"The database URL names the engine '{backend}', which is not supported. Write {_FORMS}.")
+    if backend == "sqlite":
+        if url.host or url.username or url.port or url.database in (None, "", ":memory:"):
+            raise InputError("A SQLite URL names a file: sqlite:///relative/path or sqlite:////absolute/path.")
+    elif "@" in f"{url.host}{url.database}" or any(
+        sign in text.rpartition("@")[0].partition("://")[2] for sign in "/ \"'" if url.password
+    ):
+        raise InputError(f"The database URL has a sign that must be escaped. {_ESCAPES}")
+    remember_secret(url.password or "")
+    return url.set(drivername=_DRIVERS[backend])
+
+
+def require_driver(url: URL) -> None:
+    if url.get_backend_name() == "postgresql":
+        require_extra("postgres", "psycopg", purpose="PostgreSQL")
+    elif url.get_backend_name() == "mysql":
+        require_extra("mysql", "pymysql", purpose="MySQL")
+
+
+def shown(url: URL) -> str:
+    return redact_message(url.set(drivername=url.get_backend_name()).render_as_string(hide_password=True))
+
+
+def driver_message(error: BaseException) -> str:
+    """The engine's own words, without SQLAlchemy's wrapping."""
+    error = getattr(error, "orig", None) or error
+    if (diagnosis := getattr(error, "diag", None)) and diagnosis.message_primary:
+        text = ". ".join(filter(None, [diagnosis.message_primary, diagnosis.message_hint]))
+    else:
+        text = str(error.args[-1]) if error.args else type(error).__name__
+    return redact_message(" ".join(text[:1000].split()))
