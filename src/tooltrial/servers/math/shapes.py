@@ -61,7 +61,7 @@ def _measure(formulas: Formulas, shape: str, **sizes: Fraction | list[Fraction] 
 
 @tool
 def geometry(measure: Literal["area", "circumference"], radius: Number) -> Real:
-    """Area or circumference of a circle."""
+    """Only for a circle: its area or circumference."""
     _refuse_negative(radius)
     return _pi_times(radius**2 if measure == "area" else 2 * radius)
 
@@ -75,7 +75,7 @@ def area(
     base: Number | None = None,
     height: Number | None = None,
 ) -> Real:
-    """Area of a square (side), rectangle (length, width) or triangle (base, height)."""
+    """Area of a flat shape. A triangle takes base and height."""
     return _measure(_AREAS, shape, side=side, length=length, width=width, base=base, height=height)
 
 
@@ -87,7 +87,7 @@ def perimeter(
     width: Number | None = None,
     sides: Numbers | None = None,
 ) -> Real:
-    """Perimeter of a shape with straight sides."""
+    """Perimeter of a flat shape. A rectangle takes length and width."""
     return _measure(_PERIMETERS, shape, side=side, length=length, width=width, sides=sides)
 
 

@@ -50,7 +50,7 @@ def conversion(value: Number, from_unit: Unit, to_unit: Unit) -> Real:
 
 @tool
 def temperature_conversion(value: Number, from_unit: Scale, to_unit: Scale) -> Real:
-    """Convert a temperature."""
+    """Convert between Celsius, Fahrenheit and kelvin."""
     (from_zero, from_degrees), (to_zero, to_degrees) = _SCALES[from_unit], _SCALES[to_unit]
     if value < from_zero:
         raise ValueError("that is below absolute zero")
