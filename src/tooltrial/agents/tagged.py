@@ -17,8 +17,10 @@ _INSTRUCTIONS = (
     "You can search the web. To do so, reply with only <WebSearch>your query</WebSearch>, and wait for the results. "
     "A reply without that tag is your final answer."
 )
-# Some models stop before the closing tag.
-_REQUEST = re.compile(r"<WebSearch>([^<]*+(?:<(?!/?WebSearch>)[^<]*+)*+)(?:</WebSearch>|\Z)", re.IGNORECASE)
+# Some models stop before the closing tag, so the reply's last line may go without.
+_REQUEST = re.compile(
+    r"<WebSearch>(?:((?:(?!</?WebSearch>).)*+)</WebSearch>|\s*+([^<\n]++)\s*+\Z)", re.IGNORECASE | re.DOTALL
+)
 _RESULTS_OPEN = re.compile("<SearchResults>", re.IGNORECASE)
 _RESULTS_CLOSE = re.compile("</(?=SearchResults>)", re.IGNORECASE)
 
@@ -28,9 +30,8 @@ def queries_in(text: str) -> list[str]:
     reply = without_thinking(text)
     first = _REQUEST.search(reply)
     made_up = _RESULTS_OPEN.search(reply, first.end()) if first else None
-    return list(
-        dict.fromkeys(query.strip() for query in _REQUEST.findall(reply[: made_up.start() if made_up else None]))
-    )
+    requests = _REQUEST.findall(reply[: made_up.start()] if made_up else reply)
+    return list(dict.fromkeys((closed or unclosed).strip() for closed, unclosed in requests))
 
 
 class TaggedAgent(ReactAgent):

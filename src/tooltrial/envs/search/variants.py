@@ -19,7 +19,7 @@ def server_variants(settings: Mapping[str, str]) -> dict[str, ServerSpec]:
         chosen = dict(zip(choices, values, strict=True))
         name = "+".join(value for key, value in chosen.items() if len(choices[key]) > 1)
         parsed.append(one := SearchSettings.parse({**settings, **chosen}))
-        model = (one.summary_model or ARM_MODEL) if one.detail == "summary" else None
+        model = (one.model or ARM_MODEL) if one.detail == "summary" else None
         variants[name] = ServerSpec(name="search", registry=REGISTRY, settings={**settings, **chosen}, model=model)
     _refuse_misplaced(parsed)
     return variants

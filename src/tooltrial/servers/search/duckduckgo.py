@@ -28,11 +28,10 @@ class DuckDuckGo(HostedProvider):
 
     async def request(self, query: str, count: int) -> list[Hit]:
         page = await in_thread(partial(self._fetch, query))
+        if 'id="challenge-form"' in page:
+            raise Fault("rate_limit", "it sent a CAPTCHA.")
         results = self._engine.post_extract_results(self._engine.extract_results(page))
-        hits = [Hit(result.title, result.href, result.body) for result in results if result.href]
-        if not hits and "anomaly" in page and "challenge-form" in page:
-            raise Fault("rate_limit", "it asked for proof that we are human.")
-        return hits
+        return [Hit(result.title, result.href, result.body) for result in results if result.href]
 
     def _fetch(self, query: str) -> str:
         from ddgs.exceptions import DDGSException

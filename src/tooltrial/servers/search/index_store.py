@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import tantivy
@@ -45,7 +46,7 @@ def open_index(corpus: Path) -> OpenIndex:
     try:
         files = corpus_files(corpus)
         home = cache_dir("search", "indexes", _digest([str(corpus.resolve())]))
-        folder = home / _digest([f"{_FORMAT} {tantivy.__version__}", *(_stamp(file, corpus) for file in files)])
+        folder = home / _digest([f"{_FORMAT} {version('tantivy')}", *(_stamp(file, corpus) for file in files)])
         with FileLock(home / "lock"):
             with suppress(OSError, ValueError):  # missing, half built or damaged
                 return _open(folder)
@@ -60,6 +61,8 @@ def open_index(corpus: Path) -> OpenIndex:
 
 def _open(folder: Path) -> OpenIndex:
     digest = (folder / "digest").read_text()
+    if not digest:
+        raise ValueError("the index is not whole")
     index = tantivy.Index.open(str(folder))
     index.config_reader(reload_policy="manual")
     return OpenIndex(index.searcher(), digest)

@@ -23,7 +23,8 @@ class SearchSettings(TypedSettings):
     """Requests a second."""
     timeout: float = Field(default=25.0, gt=0)
     """For one search with its waits and retries. It is under the default tool timeout, so an outage is seen as one."""
-    summary_model: str | None = Field(default=None, min_length=1)
+    model: str | None = Field(default=None, min_length=1)
+    """Writes the summaries; by default the arm's own."""
 
     @field_validator("provider")
     @classmethod

@@ -11,11 +11,14 @@ _SENTENCE = re.compile(r"\S.{0,198}?(?:[.!?](?=\s)|[。！？]|$)|\S.{0,198}(?=\
 
 
 def best_snippet(text: str, weights: Mapping[str, float]) -> str:
-    """The neighbouring sentences that fit in a snippet and hold the greatest weight of query terms."""
+    """The neighbouring sentences that fit in a snippet and hold the greatest weight of query terms.
+
+    Among equals, those that start with the best sentence win, since what follows a match tends to explain it.
+    """
     if len(text) <= SNIPPET_CHARACTERS:
         return text
     sentences = [(*match.span(), weights.keys() & terms_of(match[0])) for match in _SENTENCE.finditer(text)]
-    best_weight, best = 0.0, text[:SNIPPET_CHARACTERS]
+    best_weight, best = (0.0, 0.0), text[:SNIPPET_CHARACTERS]
     for first, (start, end, own_terms) in enumerate(sentences):
         if not own_terms:
             continue
@@ -25,6 +28,7 @@ def best_snippet(text: str, weights: Mapping[str, float]) -> str:
                 break
             end, held = next_end, held | terms
         # fsum, because a set's order differs between processes, and every arm must get the same snippet.
-        if (weight := math.fsum(weights[term] for term in held)) > best_weight:
+        weight = math.fsum(weights[term] for term in held), math.fsum(weights[term] for term in own_terms)
+        if weight > best_weight:
             best_weight, best = weight, text[start:end]
     return best
