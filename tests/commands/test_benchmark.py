@@ -110,7 +110,7 @@ def test_a_yaml_experiment_has_named_arms_and_flags_win(cli, openai_server):
 
 
 def test_a_mistyped_key_in_an_experiment_gets_a_hint():
-    with pytest.raises(InputError, match=r"unknown setting 'repeat'. Did you mean 'repeats'"):
+    with pytest.raises(InputError, match=r"unknown setting 'repeat'\. Did you mean 'repeats'"):
         tooltrial.load_experiment(write("e.yaml", "repeat: 2"))
 
 

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Command
 
 from tooltrial.agents.base import Agent
 from tooltrial.agents.episode import Episode, TrialEnded
@@ -24,10 +25,9 @@ class ReactAgent(Agent):
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         graph = StateGraph(State)
-        graph.add_node("model", self._think)
+        graph.add_node("model", self._think, destinations=("tools", END))
         graph.add_node("tools", self._act)
         graph.add_edge(START, "model")
-        graph.add_conditional_edges("model", _after_model, ["tools", END])
         graph.add_edge("tools", END if arm.first_turn_only else "model")
         self.graph = graph.compile()
 
@@ -45,18 +45,15 @@ class ReactAgent(Agent):
                 raise TrialEnded("step_limit", f"No answer within {episode.recursions} steps.") from None
         return next(message.text for message in reversed(episode.trial.messages) if message.role == "assistant")
 
-    async def _think(self, state: State) -> dict[str, list[ToolCall]]:
+    async def _think(self, state: State) -> Command[str] | None:
         episode = state["episode"]
         reply = await episode.ask_model()
-        return {"pending": episode.record_calls(self.calls_in(reply, episode))}
+        calls = episode.record_calls(self.calls_in(reply, episode))
+        return Command(update={"pending": calls}, goto="tools") if calls else None
 
     async def _act(self, state: State) -> None:
         await state["episode"].run_calls(state["pending"])
         state["episode"].trial.messages += self.messages_for(state["pending"])
-
-
-async def _after_model(state: State) -> str:
-    return "tools" if state["pending"] else END
 
 
 def _has_answered(episode: Episode) -> bool:

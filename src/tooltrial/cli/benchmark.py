@@ -1,5 +1,6 @@
 """`tooltrial --benchmark`."""
 
+import gc
 import shlex
 import sys
 from contextlib import redirect_stdout
@@ -16,8 +17,18 @@ from tooltrial.runner.run import Run
 from tooltrial.system.errors import RunError
 
 
+class _TunedProgress(LiveProgress):
+    """The command owns its process, so it can keep the collector's pauses out of the trials' latency."""
+
+    def started(self, trials: int) -> None:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+        super().started(trials)
+
+
 def benchmark_command(experiment: Experiment, *, verbose: bool) -> int:
-    console, progress = stdout_console(), LiveProgress(verbose=verbose)
+    console, progress = stdout_console(), _TunedProgress(verbose=verbose)
     try:
         with redirect_stdout(sys.stderr):  # a native tool's prints are no results
             run = run_until_signal(run_benchmark(experiment, progress))

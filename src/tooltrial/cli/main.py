@@ -1,5 +1,6 @@
 """The `tooltrial` command. Everything heavy is imported only by the command that needs it."""
 
+import gc
 import logging
 import os
 import sys
@@ -21,6 +22,10 @@ _COMMANDS = {
     "compare": "Compare two runs, task by task.",
     "score": "Grade a stored run again.",
     "calibrate": "Measure a grader against people's verdicts.",
+    "watch": "Receive an agent's production traces, score them, and alert.",
+    "promote": "Add a run's chosen trials to a task file, for a person to label.",
+    "load-database": "Load the bundled sales database into yours.",
+    "import-swebench": "Read the official SWE-bench harness's report as a run's scores.",
 }
 
 
@@ -29,7 +34,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"tooltrial.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        return import_module(f"tooltrial.cli.{cmd_name.replace('-', '_')}").command if cmd_name in _COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -64,6 +69,7 @@ def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose
 
         dry_run_command(experiment_from(options))
     elif benchmark or {"resume", "replay"} & set(given):
+        gc.disable()  # imports make no garbage, and a quarter of start-up went on looking; cli.benchmark turns it on
         from tooltrial.cli.benchmark import benchmark_command
 
         context.exit(benchmark_command(experiment_from(options), verbose=verbose))

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Sequence
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
+from tooltrial.eval_functions.unreported import why_unscorable
 from tooltrial.records.score import CORRECT_ANS, Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial
@@ -33,6 +34,8 @@ async def grade(
 
 
 async def _run(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
+    if reason := why_unscorable(scorer.name, trial):
+        return Score(value=None, reason=reason)
     try:
         score = scorer.grade(task, trial, context)
         return await score if inspect.isawaitable(score) else score

@@ -104,6 +104,8 @@ class Trial(BaseModel):
     """The tools on offer, where they differ from the arm's."""
     evidence: dict[str, Any] = Field(default_factory=dict)
     """What the env observed afterwards, for the scorers."""
+    unreported: list[Literal["text", "calls", "arguments", "results"]] = Field(default_factory=list)
+    """What an outside agent's reply or trace did not show: scorers that would read it give no verdict."""
     trace_id: str | None = None
     replayed: bool = False
 

@@ -15,6 +15,7 @@ from tooltrial.system.text_files import read_yaml
 
 NO_EXAMPLES = "none"
 _PATH_KEYS = ("tasks", "tools", "mcp_config", "few_shot", "run_dir", "output", "replay", "junit", "markdown")
+_CODE_KEYS = ("agent", "metrics")
 _MERGED_KEYS = ("set", "prices", "fail_under", "fail_over")
 _PROSE_KEYS = ("system_prompt", "tasks")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -42,11 +43,35 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     for key in _PATH_KEYS:
         if isinstance(path := settings.get(key), str | Path) and (key, path) != ("few_shot", NO_EXAMPLES):
             anchored[key] = str(folder / Path(path).expanduser())
+    for key in _CODE_KEYS:
+        if settings.get(key) is not None:
+            anchored[key] = _anchor_code(settings[key], folder)
+    if isinstance(collections := settings.get("collections"), dict):
+        anchored["collections"] = {
+            name: {_anchor_code(scorer, folder): least for scorer, least in scorers.items()}
+            if isinstance(scorers, dict)
+            else scorers
+            for name, scorers in collections.items()
+        }
     if isinstance(arms := settings.get("arms"), dict):
         anchored["arms"] = {
             name: anchor_paths(arm, folder) if isinstance(arm, dict) else arm for name, arm in arms.items()
         }
     return anchored
+
+
+def _anchor_code(value: Any, folder: Path) -> Any:
+    """Anchors each `FILE.py:name`, alone, in a list or as an agent's target."""
+    if isinstance(value, list):
+        return [_anchor_code(item, folder) for item in value]
+    if isinstance(value, dict) and "target" in value:
+        return {**value, "target": _anchor_code(value["target"], folder)}
+    is_code = isinstance(value, str) and ".py:" in value and "://" not in value
+    return (
+        ",".join(str(folder / part.strip()) if ".py:" in part else part for part in value.split(","))
+        if is_code
+        else value
+    )
 
 
 def _read(path: Path) -> dict[str, Any]:
