@@ -1,0 +1,1 @@
+"""tooltrial against other harnesses, on one scripted model and one MCP server."""
