@@ -58,9 +58,10 @@ async def main(names: list[str], rounds: int) -> None:
         )
         for name, runs in results.items():
             rates = [run.trials_per_second for run in runs]
+            spread = f"{min(rates):.0f} to {max(rates):.0f}"
             cpu, first = median(run.cpu_ms_per_trial for run in runs), median(run.first_result_seconds for run in runs)
             print(
-                f"| {name} | {median(rates):.0f} | {min(rates):.0f} to {max(rates):.0f} | {cpu:.1f} | {first:.2f} s |",
+                f"| {name} | {median(rates):.0f} | {spread} | {cpu:.1f} | {first:.2f} s |",
                 flush=True,
             )
 

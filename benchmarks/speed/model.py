@@ -1,4 +1,4 @@
-"""A scripted OpenAI endpoint that costs next to nothing: it calls `add` on the question's numbers, then repeats the sum."""
+"""A cheap scripted OpenAI endpoint: it calls `add` on the question's numbers, then repeats the sum."""
 
 import asyncio
 import json

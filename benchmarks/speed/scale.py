@@ -16,9 +16,7 @@ async def main(sizes: list[int]) -> None:
     arm = (await measure(tooltrial_command(DEFAULT_CONCURRENCY), 200, TURN_SECONDS)).summary
     truth = 2 * TURN_SECONDS
     for name, seconds in (("model time", arm["time"]["model"]["p50"]), ("latency", arm["latency_p50"])):
-        print(
-            f"Two turns of 200 ms: median {name} {1000 * seconds:.0f} ms, {seconds / truth - 1:+.1%} over {1000 * truth:.0f} ms"
-        )
+        print(f"Two turns of 200 ms: median {name} {1000 * seconds:.0f} ms, {seconds / truth - 1:+.1%}")
     print("\n| trials | seconds | trials/s | peak memory |\n|---|---|---|---|")
     for size in sizes:
         run = await measure(tooltrial_command(16), size, 0.0)

@@ -51,7 +51,7 @@ async def _grade_all(
 ) -> tuple[list[ScoreSheet], int]:
     sheets: list[ScoreSheet] = []
     changed = 0
-    # Only a judge replaces verdicts; adding a metric must not undo a judge's, or an imported report's.
+    # Only a judge replaces verdicts; adding a metric must not undo a judge's. An imported report's always stand.
     keeps_verdicts = asked.judge_model_id is None and bool(asked.metrics or folder.info.experiment.judge_model_id)
 
     async def work(results: Iterator[Result], judge: ModelJudge | None) -> None:
@@ -61,7 +61,7 @@ async def _grade_all(
             if judge is not None and judge.refusal is not None:
                 raise RunError(f"The judge cannot be used, so the run keeps its scores: {judge.refusal}")
             old, new = result.scores.get(CORRECT_ANS), sheet.scores.get(CORRECT_ANS)
-            if old and new and keeps_verdicts:
+            if old and new and (keeps_verdicts or "swebench" in result.scores):
                 del sheet.scores[CORRECT_ANS]
             elif old and new:
                 changed += old.value != new.value
