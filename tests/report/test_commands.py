@@ -14,7 +14,8 @@ from tooltrial.cli.gate_options import gate_options
 def test_report_rebuilds_the_outputs_and_ignores_the_stored_gates(cli):
     make_run({"mcp": "RRW.", "none": "WWW."}, fail_under={"accuracy": 1}, junit="stored.xml")
     assert "66.7% (2 of 3)" in cli("report", "run").stdout
-    assert {"results.csv", "summary.json", "benchmark_summary.txt"} <= {path.name for path in Path("run").iterdir()}
+    derived = {"results.csv", "summary.json", "benchmark_summary.txt", "report.html"}
+    assert derived <= {path.name for path in Path("run").iterdir()}
     assert not Path("stored.xml").exists()
 
 

@@ -9,6 +9,7 @@ from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIA
 from tooltrial.report import numbers, sentences
 from tooltrial.report.failed_trials import failed_trials
 from tooltrial.report.gates import check_gates
+from tooltrial.report.html.page import write_html
 from tooltrial.report.junit import junit_xml
 from tooltrial.report.markdown import changes_markdown, run_markdown
 from tooltrial.report.model import GateResult, Summary
@@ -27,7 +28,7 @@ _RUN_FILES = (RUN_FILE, TASKS_FILE, TRIALS_FILE, SCORES_FILE, SUMMARY_FILE, HTML
 
 
 def write_reports(folder: RunFolder, output: Path | None = None) -> Summary:
-    """summary.json in the run folder; the CSV there or at `output`, with benchmark_summary.txt beside it."""
+    """summary.json and report.html in the run folder; the CSV there or at `output`, the text summary beside it."""
     summary = summarise(folder)
     with _writing(folder.path / SUMMARY_FILE) as scratch:
         scratch.write_text(summary.model_dump_json(indent=1) + "\n", encoding="utf-8")
@@ -36,6 +37,8 @@ def write_reports(folder: RunFolder, output: Path | None = None) -> Summary:
     with _writing(csv_path) as scratch:
         write_csv(folder, summary.scorers, scratch)
     _write_text(csv_path.with_name(TEXT_FILE), _summary_text(summary))
+    with _writing(folder.path / HTML_FILE) as scratch:
+        write_html(folder, summary, scratch)
     return summary
 
 
