@@ -1,0 +1,1 @@
+"""Coding and file tasks, graded by the state that the agent leaves behind."""
