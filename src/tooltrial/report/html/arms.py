@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.html import filters, tables
 from tooltrial.report.html.filters import COSTLIEST, GRADED, MOST_TOKENS, SLOWEST, Filter
 from tooltrial.report.html.tables import AXIS, Cell, Link, Row, Table, arm_name, figure, heads, link, words
 from tooltrial.report.model import ArmSummary, Rate, Seconds, Summary
-from tooltrial.report.sentences import metric_label
 
 Figures = Iterator[tuple[str, Cell]]
 """Each after the label of its row, which is led by two spaces where it is a part of the row above."""
@@ -29,7 +29,9 @@ def side_by_side(summary: Summary) -> Table:
                 style = "first" if len(rows) == first else "part" if label.startswith("  ") else ""
                 rows.append(Row([words(label.strip()), *cells], style))
     head = [replace(arm_name(name, summary), style="") for name in summary.arms]
-    caption = "Latency, and tokens per answer, are of the trials that were answered and scored."
+    caption = (
+        "Rates have 95% intervals. Latency, and tokens per answer, are of the trials that were answered and scored."
+    )
     return Table("The arms side by side", caption, [words(""), *head], rows)
 
 
@@ -52,10 +54,8 @@ def _accuracy(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
 def _scorers(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
     for name in summary.scorers:
         rate = arm.scores.get(name, Rate(mean=None, ci=None, trials=0))
-        cell = figure(numbers.percent(rate.mean), link(rate.trials, of, ("scored", name)))
-        if rate.mean is not None and rate.mean < 1:
-            cell = replace(cell, note=Cell("misses", link(None, of, ("missed", name))))
-        yield metric_label(name), cell
+        label = "Tool selection" if name == TOOL_SELECTION else name
+        yield label, figure(numbers.percent(rate.mean), link(rate.trials, of, ("scored", name)), _interval(rate.ci))
         yield "  unscored", tables.count(rate.unscored, of, ("unscored", name))
 
 

@@ -32,7 +32,7 @@ _PREFIXES = {
     "server": "called server",
     "server_failed": "failed call on",
     "scored": "scored by",
-    "missed": "less than full marks in",
+    "missed": "missed",
     "unscored": "unscored by",
 }
 

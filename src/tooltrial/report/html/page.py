@@ -41,7 +41,7 @@ def write_html(folder: RunFolder, summary: Summary, path: Path) -> None:
 def _sections(summary: Summary) -> dict[str, list[Table]]:
     """A table without rows is dropped, and so is a section without tables."""
     sections = {
-        "Pairs": [verdict.paired_counts(summary), verdict.overheads(summary)],
+        "Pairs": [verdict.overheads(summary), verdict.paired_counts(summary)],
         "Arms": [arms.side_by_side(summary)],
         "Cost": [arms.accuracy_against_cost(summary), arms.definition_tokens(summary)],
         "Time": [arms.time_in_parts(summary)],

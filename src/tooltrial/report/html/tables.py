@@ -11,6 +11,7 @@ from tooltrial.report.model import Summary
 
 MAX_ROWS = 600
 _COLOURS = 8
+_USUAL_ARMS = ["native", "mcp", "none"]
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,9 @@ def heads(*names: str) -> list[Cell]:
 
 
 def colour_of(arm: str, summary: Summary) -> str:
-    return f"colour-{list(summary.arms).index(arm) % _COLOURS}"
+    """The usual arms keep their colours from one report to the next."""
+    order = _USUAL_ARMS if set(summary.arms) <= set(_USUAL_ARMS) else list(summary.arms)
+    return f"colour-{order.index(arm) % _COLOURS}"
 
 
 def arm_name(arm: str, summary: Summary) -> Cell:

@@ -10,34 +10,42 @@ from tooltrial.report import numbers, sentences
 from tooltrial.report.html import filters, tables
 from tooltrial.report.html.tables import AXIS, Cell, Link, Row, Table, figure, heads, link, words
 from tooltrial.report.measures import ACCURACY, COST, LATENCY, TOKENS
-from tooltrial.report.model import Comparison, Rate, Summary
+from tooltrial.report.model import Comparison, Pair, Rate, Summary
 
-_MAX_CLAUSES = 3
+_MAX_CLAIMS = 3
 _VERDICTS = ("worse", "better", "equivalent", "undecided")
 _SORTS = {LATENCY: [filters.SLOWEST], TOKENS: [filters.MOST_TOKENS], COST: [filters.COSTLIEST]}
 
 
 @dataclass(frozen=True)
 class FirstScreen:
-    headline: list[str]
-    """Its sentences."""
-    lede: list[str]
+    claims: list[tuple[str, str]]
+    """Each with the figures that bear it out. The first is the headline."""
     notices: list[str]
     table: Table
 
 
 def first_screen(summary: Summary) -> FirstScreen:
+    """Bad news comes first, and then good news."""
     notices = [*sentences.run_notes(summary), *summary.warnings]
-    found = (sentences.findings(pair, summary.comparisons, summary.margin)[0] for pair in summary.pairs)
-    leads = [lead for lead in found if lead is not None]
+    found = ((pair, sentences.findings(pair, summary.comparisons, summary.margin)[0]) for pair in summary.pairs)
+    ranked = sorted(((pair, lead) for pair, lead in found if lead is not None), key=lambda led: _rank(led[1]))
+    leads = [lead for _, lead in ranked]
     if not leads:
-        return FirstScreen([_without_comparison(summary)], [], notices, _rates(summary))
-    if len(leads) > _MAX_CLAUSES:
-        return FirstScreen([_tally(leads)], [], notices, _differences(summary, leads))
-    leads.sort(key=lambda lead: _VERDICTS.index(lead.verdict or "undecided"))
-    headline = [f"{sentences.verdict_clause(lead, summary.margin)}." for lead in leads]
-    lede = [sentences.comparison_sentence(leads[0], summary.margin), *_notes(summary, identical=True)]
-    return FirstScreen(headline, lede, notices, _differences(summary, leads))
+        return FirstScreen([(_without_comparison(summary), "")], notices, _rates(summary))
+    claims = [(_tally(leads), "")] if len(leads) > _MAX_CLAIMS else [_claim(*led, summary) for led in ranked]
+    return FirstScreen(claims, notices, _differences(summary, leads))
+
+
+def _rank(comparison: Comparison) -> int:
+    return _VERDICTS.index(comparison.verdict or "undecided")
+
+
+def _claim(pair: Pair, lead: Comparison, summary: Summary) -> tuple[str, str]:
+    clause = sentences.verdict_clause(lead, summary.margin)
+    figures = sentences.comparison_sentence(lead, summary.margin).removeprefix(f"{clause}: ")
+    notes = sentences.pair_notes(pair) if pair.identical_requests else ()
+    return f"{clause}.", " ".join([figures[0].upper() + figures[1:], *notes])
 
 
 def _tally(leads: list[Comparison]) -> str:
@@ -85,33 +93,40 @@ def _rates(summary: Summary) -> Table:
 
 def _differences(summary: Summary, leads: list[Comparison]) -> Table:
     rates = [comparison for comparison in summary.comparisons if comparison.verdict is not None]
-    leading = {ACCURACY, TOOL_SELECTION, *(lead.metric for lead in leads)}
-    rates.sort(key=lambda comparison: comparison.metric not in leading)
+    main = {ACCURACY, TOOL_SELECTION, *(lead.metric for lead in leads)}
+    further = [comparison for comparison in rates if comparison.metric not in main]
+    shown = [comparison for comparison in rates if comparison.metric in main]
+    shown += [comparison for comparison in further if comparison.verdict == "worse"]
+    shown.sort(key=lambda comparison: leads.index(comparison) if comparison in leads else len(leads))
     margin = numbers.plain(summary.margin * 100)
     return Table(
         "Differences",
         f"In points, on the tasks that both arms have whole, with {'anytime-valid ' * summary.anytime_valid}95% "
-        f"intervals. The band is the margin of {margin} points; p is after Holm's correction.",
-        [words("Comparison"), words("Verdict"), AXIS, *heads("Difference", "Means", "Tasks")],
-        [_difference_row(comparison) for comparison in rates],
+        f"intervals. The band is the margin of {margin} points; p is after Holm's correction. "
+        "An underlined figure leads to its trials.",
+        [words("Comparison"), words("Verdict"), AXIS, *heads("Difference", "Test", "Means", "Tasks")],
+        [
+            _difference_row(comparison)
+            for comparison in [*shown, *(rest for rest in further if rest.verdict != "worse")]
+        ],
         axis={"unit": "points", "margin": summary.margin},
-        fold=sum(comparison.metric in leading for comparison in rates),
+        fold=len(shown),
     )
 
 
 def _difference_row(found: Comparison) -> Row:
     paired = _tasks(found, "paired", found.pairs)
-    p_value = None if found.p_adjusted is None else Cell(numbers.p_value(found.p_adjusted))
+    p_value = numbers.UNKNOWN if found.p_adjusted is None else numbers.p_value(found.p_adjusted)
     needed = f"about {numbers.count(found.tasks_needed)} tasks to decide" if found.tasks_needed else ""
     left_out = Cell(f"{numbers.count(found.left_out)} left out", _tasks(found, "left_out", found.left_out))
-    means = f"{numbers.percent(found.arm_mean)} against {numbers.percent(found.baseline_mean)}"
     return Row(
         [
             replace(_pair_name(found), note=Cell(sentences.metric_label(found.metric))),
             Cell(found.verdict or "", note=Cell(needed) if needed else None, style=f"words verdict {found.verdict}"),
             tables.interval_strip(found.difference, found.ci, found.verdict or "", paired),
             figure(numbers.points(found.difference), paired, numbers.interval(found.ci, numbers.points)),
-            replace(figure(means if found.pairs else numbers.UNKNOWN, paired), note=p_value),
+            figure(p_value, None),
+            figure(numbers.percent(found.arm_mean), paired, f"against {numbers.percent(found.baseline_mean)}"),
             Cell(numbers.count(found.pairs), paired, left_out if found.left_out else None),
         ]
     )
@@ -162,9 +177,9 @@ def _amount(found: Comparison | None, most: int) -> Cell:
     return figure(write(found.difference), target, ", ".join(notes))
 
 
-def _notes(summary: Summary, *, identical: bool = False) -> Iterator[str]:
+def _notes(summary: Summary) -> Iterator[str]:
     for pair in summary.pairs:
-        if (pair.identical_requests or not identical) and (notes := " ".join(sentences.pair_notes(pair))):
+        if notes := " ".join(sentences.pair_notes(pair)):
             yield f"{pair.arm} against {pair.baseline}: {notes}"
 
 

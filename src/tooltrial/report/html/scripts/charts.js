@@ -2,6 +2,7 @@
 
 const STRIP_INSET = 18;
 const LABEL_HEIGHT = 15;
+const SYMBOLS = [0, 3, 5, 2].map((number) => d3.symbolsFill[number]); // circle, square, triangle, diamond
 const plain = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 });
 const TICK_FORMATS = {
   points: (value) => `${value > 0 ? "+" : value < 0 ? "−" : ""}${plain(Math.abs(value) * 100)}`,
@@ -91,7 +92,7 @@ function drawScatter(node, { points, unit, label }) {
   for (const [number, point] of [...points.entries()].sort(([, a], [, b]) => b.y - a.y)) {
     const [px, py] = [x(point.x), y(point.y)];
     const mark = linked(svg, point.href, point.colour);
-    const symbol = d3.symbol(d3.symbolsFill[number % d3.symbolsFill.length], 90);
+    const symbol = d3.symbol(SYMBOLS[number % SYMBOLS.length], 100);
     shape(mark, "line", { class: "interval", x1: px, x2: px, y1: y(point.bounds[0]), y2: y(point.bounds[1]) });
     shape(mark, "path", { class: "point", d: symbol(), transform: `translate(${px},${py})` });
     placeLabel(shape(mark, "text", { class: "label" }).text(printable(point.name)), px, py, width, placed);

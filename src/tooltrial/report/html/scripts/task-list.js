@@ -3,7 +3,7 @@
 const PAGE_ROWS = 50;
 const MAX_MARKS = 10;
 const MAX_OPTIONS = 500;
-const MENUS = { arm: "Arm", outcome: "Outcome", cause: "Cause", group: "Group", tool: "Tool" };
+const MENUS = { arm: "Arm", outcome: "Outcome", cause: "Cause", group: "Group", tool: "Tool", missed: "Scorer" };
 
 let matches = [];
 

@@ -1,0 +1,96 @@
+"""Each figure leads to just the trials that it counts."""
+
+import re
+
+import pytest
+
+from tests.html_report.browser import settle
+from tests.html_report.runs import varied_run
+from tests.report.runs import call, make_run, paired
+from tooltrial.report.summary import summarise
+
+CLICK_EACH_FIGURE = """async () => {
+  const seen = [];
+  for (const link of document.querySelectorAll("figure a[title]")) {
+    link.click();
+    while (document.getElementById("trials").ariaBusy === "true") await null;
+    const status = document.getElementById("status").textContent;
+    seen.push({text: link.textContent, title: link.title, href: link.getAttribute("href"), status});
+  }
+  return seen;
+}"""
+
+
+def listed(status):
+    return {noun: int(size.replace(",", "")) for size, noun in re.findall(r"([\d,]+) (trial|task|call)", status)}
+
+
+def ids_in(page):
+    settle(page)
+    return page.locator("#tasks .id").all_inner_texts()
+
+
+def figure(page, title):
+    return page.locator("figure", has=page.get_by_role("heading", name=title))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"tasks": 60}, {"tasks": 16, "repeats": 3, "arms": ("mcp@a", "none@a", "mcp@b/c", "none@b/c")}]
+)
+def test_every_figure_lists_as_many_as_the_summary_counts(show, settings):
+    seen = show(varied_run("run", **settings)).evaluate(CLICK_EACH_FIGURE)
+    for link in seen:
+        found = listed(link["status"])
+        assert found["trial"] > 0, link
+        assert listed(link["title"]).items() <= found.items(), link
+    keys = {key for link in seen if listed(link["title"]) for key in re.findall(r"[?&](\w+)=", link["href"])}
+    assert keys >= {"pair", "outcome", "is", "cause", "confusion", "group", "tool", "tool_failed", "scored", "unscored"}
+
+
+def test_adoption_counts_the_trials_behind_a_tools_calls(show, varied):
+    arm = summarise(varied).arms["mcp"]
+    use = next(use for use in arm.tools if use.tool == "add")
+    status = show(varied, "#trials?arm=mcp&tool=math/add").inner_text("#status")
+    assert listed(status)["call"] == use.calls > listed(status)["trial"] == round(use.adoption * arm.trials)
+
+
+def test_the_four_paired_counts_lead_to_their_tasks(show):
+    mcp, none = paired(both=1, only_first=3, only_second=2, neither=4)
+    page = show(make_run({"mcp": mcp + "OR", "none": none + "RU"}))
+    links = figure(page, "Paired counts").locator("td > a")
+    assert links.all_inner_texts() == ["1", "3", "2", "4"]
+    for position, ids in enumerate([["t0"], ["t1", "t2", "t3"], ["t4", "t5"], ["t6", "t7", "t8", "t9"]]):
+        links.nth(position).click()
+        assert ids_in(page) == ids
+    page.get_by_role("link", name="2 left out").click()
+    assert ids_in(page) == ["t10", "t11"]
+    page.go_back()
+    page.wait_for_selector("#tasks .id >> text=t6")
+
+
+def test_names_that_join_to_the_same_text_stay_apart(show):
+    calls = [call("b/c", server="a"), call("c", server="a/b"), call("b%2Fc", server="a")]
+    page = show(make_run({"mcp": [{"calls": [one]} for one in calls]}))
+    found = []
+    for link in figure(page, "Each tool").locator('[data-head="Calls"] a').all():
+        link.click()
+        found.append(ids_in(page))
+    assert found == [["t0"], ["t1"], ["t2"]]
+
+
+def test_the_first_screen_has_the_verdict_and_an_interval_drawn_to_scale(show):
+    mcp, none = paired(both=194, only_first=18, only_second=55, neither=233)
+    page = show(make_run({"mcp": mcp, "none": none}), viewport={"width": 1280, "height": 720})
+    assert page.inner_text("h1") == "mcp is worse than none in accuracy."
+    assert "42.4% against 49.8% on 500 tasks, −7.4 points (95% interval −10.8 to −4.2" in page.inner_text(".lede")
+
+    def at(selector, attribute):
+        return float(page.get_attribute(f"#verdict td {selector}", attribute))
+
+    zero, point = at(".zero", "x1"), at(".band", "width") / 10
+    drawn = [(x - zero) / point for x in (at(".interval", "x1"), at(".point", "cx"), at(".interval", "x2"))]
+    assert drawn == pytest.approx([-10.8, -7.4, -4.2], abs=0.05)
+    assert page.locator("#verdict td .point").bounding_box()["y"] < 700
+    page.click("#verdict td .point")
+    settle(page)
+    assert page.inner_text("#status") == "1,000 trials in 500 tasks"
