@@ -129,7 +129,8 @@ def test_inner_tokens_count_toward_the_arm_and_the_judge_and_earlier_attempts_to
         add(writer, "t1", "mcp", right=False, turns=[turn(cost=16.0)])
     summary = summarise(RunFolder(folder.path))
     mcp, spend = summary.arms["mcp"], summary.spend
-    assert (mcp.input_tokens, mcp.inner_tokens, mcp.total_tokens) == (200, 33, 273)
+    assert (mcp.total_input_tokens, mcp.total_inner_tokens, mcp.total_tokens) == (200, 33, 273)
+    assert (mcp.input_tokens, mcp.output_tokens, mcp.inner_tokens, mcp.mean_tokens) == (100, 20, 16.5, 136.5)
     assert (mcp.cost_usd, mcp.cost_per_task, mcp.cost_per_right_answer) == (19, 9.5, 19)
     assert (spend.judge.cost_usd, spend.superseded.cost_usd, spend.total.cost_usd) == (8, 4, 31)
     assert spend.total.tokens == 400
@@ -146,7 +147,7 @@ def test_a_watched_trial_that_is_written_again_is_paid_for_once():
 def test_the_definitions_are_paid_for_in_every_turn():
     trials = [{"turns": [turn((100, 1)), turn((200, 1)), turn(None, None)]}]
     mcp, none = summary_of({"mcp": trials, "none": trials}).arms.values()
-    assert (mcp.tool_definition_tokens, mcp.tool_definition_share) == (29, 58 / 300)  # 115 characters
+    assert (mcp.tool_definition_tokens, mcp.tool_definition_share) == (31, 62 / 300)
     assert (none.tool_definition_tokens, none.tool_definition_share) == (None, None)
 
 

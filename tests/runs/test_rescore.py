@@ -19,7 +19,9 @@ def test_identical_questions_reach_the_judge_once_and_its_cost_stays_apart(opena
     openai_server.script = judged_by(AGREES)
     run = run_on(openai_server, tasks_of("q"), arms=["native", "none"], repeats=3, judge_model_id="gpt-4o")
     assert sum(request.body["model"] == "gpt-4o" for request in openai_server.requests) == 1
-    assert [(arm.right, arm.input_tokens) for arm in run.summary.arms.values()] == [(3, 300)] * 2
+    assert [(arm.right, arm.input_tokens, arm.total_input_tokens) for arm in run.summary.arms.values()] == [
+        (3, 100, 300)
+    ] * 2
     spends = [
         spend
         for sheet in lines_of(run.path / "scores.jsonl")

@@ -38,7 +38,10 @@ async def _run(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext
         return Score(value=None, reason=reason)
     try:
         score = scorer.grade(task, trial, context)
-        return await score if inspect.isawaitable(score) else score
+        score = await score if inspect.isawaitable(score) else score
+        if score is not None and not 0 <= (score.value or 0) <= 1:
+            return Score(value=None, reason=f"The scorer gave {score.value}, which is not from 0 to 1.")
+        return score
     except TooltrialError:
         raise
     except Exception as error:

@@ -188,7 +188,7 @@ class _Spend:
         self._definition_tokens = floats()
         self._spent_on_definitions = 0
         self._own, self._inner, self._all, self._graded = SpendTally(), SpendTally(), SpendTally(), SpendTally()
-        self._valid_tokens = floats()
+        self._valid_own, self._valid_inner, self._valid_trials = SpendTally(), SpendTally(), 0
 
     def add(self, trial: Trial, *, valid: bool, graded: bool) -> None:
         definitions = self._arm_definition_tokens if trial.tools is None else estimated_tokens(trial.tools)
@@ -205,17 +205,23 @@ class _Spend:
         if not trial.turns:
             self._all.add_unknown()
         if valid and trial.usage_complete:
-            self._valid_tokens.append(measures.tokens_of(trial) or 0)
+            self._valid_trials += 1
+            self._valid_own.add(trial.turns)
+            self._valid_inner.add(inner)
 
     def figures(self, trials: int, right: int) -> dict[str, Any]:
         total = self._all.total()
+        valid, valid_inner = self._valid_own, self._valid_inner.total().tokens
         return {
-            "input_tokens": self._own.input_tokens,
-            "output_tokens": self._own.output_tokens,
-            "inner_tokens": self._inner.total().tokens,
+            "input_tokens": ratio(valid.input_tokens, self._valid_trials),
+            "output_tokens": ratio(valid.output_tokens, self._valid_trials),
+            "inner_tokens": ratio(valid_inner, self._valid_trials),
+            "mean_tokens": ratio((valid.total().tokens or 0) + (valid_inner or 0), self._valid_trials),
+            "total_input_tokens": self._own.input_tokens,
+            "total_output_tokens": self._own.output_tokens,
+            "total_inner_tokens": self._inner.total().tokens,
             "total_tokens": total.tokens,
             "tokens_complete": total.tokens_complete,
-            "mean_tokens": mean(self._valid_tokens),
             "tool_definition_tokens": round(mean(self._definition_tokens) or self._arm_definition_tokens) or None,
             "tool_definition_share": ratio(self._spent_on_definitions or None, self._own.input_tokens or 0),
             "cost_usd": total.cost_usd,

@@ -19,7 +19,7 @@ _ARM_METRICS = [
 ]
 _ACCURACIES = (ACCURACY, "valid_accuracy", "pass_at_k", "pass_hat_k")
 _RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share")
-_TOKEN_TOTALS = ("input_tokens", "output_tokens", "inner_tokens", "total_tokens")
+_TOKEN_TOTALS = ("total_input_tokens", "total_output_tokens", "total_inner_tokens", "total_tokens")
 _COSTS = ("cost_usd", "cost_per_task", "cost_per_right_answer")
 
 

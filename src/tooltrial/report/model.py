@@ -93,17 +93,21 @@ class ArmSummary(BaseModel):
     trial_startup_seconds: float | None
     """The mean, where servers start for each trial."""
 
-    input_tokens: int | None
-    output_tokens: int | None
-    inner_tokens: int | None
-    total_tokens: int | None
-    """Input, output and inner together."""
-    tokens_complete: bool
+    input_tokens: float | None
+    output_tokens: float | None
+    inner_tokens: float | None
     mean_tokens: float | None
+    """Three means over the answered, scored trials that reported all their usage, and their sum."""
+    total_input_tokens: int | None
+    total_output_tokens: int | None
+    total_inner_tokens: int | None
+    total_tokens: int | None
+    """Three totals over all trials, and their sum."""
+    tokens_complete: bool
     tool_definition_tokens: int | None
     """An estimate, for one request."""
     tool_definition_share: float | None
-    """By that estimate, the share of `input_tokens` that went on the definitions."""
+    """By that estimate, the share of `total_input_tokens` that went on the definitions."""
     cost_usd: float | None
     cost_complete: bool
     cost_per_task: float | None

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
+from tooltrial.models.tool_checks import definition_text
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_info import RunInfo
 from tooltrial.report.model import Pair
-from tooltrial.report.tool_changes import as_the_model_reads, tool_changes
+from tooltrial.report.tool_changes import tool_changes
 
 
 def pairs_of(info: RunInfo) -> list[Pair]:
@@ -71,7 +72,7 @@ def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
     if arm.arm.backend is None or baseline.arm.backend is None:
         return pair
     pair.tool_changes = tool_changes(baseline.tools, arm.tools)
-    read_by_arm, read_by_baseline = ([as_the_model_reads(tool) for tool in info.tools] for info in (arm, baseline))
+    read_by_arm, read_by_baseline = ([definition_text(tool) for tool in info.tools] for info in (arm, baseline))
     if not pair.tool_changes and read_by_arm != read_by_baseline:
         pair.differences.append("order of the tools or their parameters")
     # Two search providers share one definition and still return different results.

@@ -14,6 +14,8 @@ Cell = Callable[[ArmSummary], str]
 Lines = Iterator[tuple[str, Cell]]
 
 _MAX_GROUPS = 8
+# Tool selection has a row of its own; the other two repeat much of argument_accuracy, and are in every file.
+_SCORERS_LEFT_OUT = (TOOL_SELECTION, "calls_match", "call_recall")
 _TIME_PARTS = ("model", "tool", "transport", "tool_and_transport", "harness")
 
 
@@ -48,7 +50,7 @@ def _scores(summary: Summary) -> Lines:
     yield f"  pass^{summary.repeats}", lambda arm: numbers.percent(arm.pass_hat_k)
     yield "Tool selection", _selection
     for name in summary.scorers:
-        if name != TOOL_SELECTION:
+        if name not in _SCORERS_LEFT_OUT:
             yield name, _of(name, lambda arm: arm.scores, _mean_score)
             yield "  unscored", _of(name, lambda arm: arm.scores, lambda rate: numbers.count(rate.unscored or None))
 
@@ -104,7 +106,7 @@ def _spend(summary: Summary) -> Lines:
 
     recorded = " (recorded)" if any(arm.replayed for arm in summary.arms.values()) else ""
     yield f"Tokens{recorded}", lambda arm: tokens(arm, arm.total_tokens)
-    yield "  inside servers", lambda arm: tokens(arm, arm.inner_tokens)
+    yield "  inside servers", lambda arm: tokens(arm, arm.total_inner_tokens)
     yield "  per answer", lambda arm: numbers.count(arm.mean_tokens)
     yield f"Cost{recorded}", lambda arm: "unknown" if arm.cost_usd is None and arm.trials else cost(arm, arm.cost_usd)
     yield "  per task", lambda arm: cost(arm, arm.cost_per_task)

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tooltrial.models.tool_checks import definition_text, definition_tokens
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.report.model import ToolChange
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 def tool_changes(old: Sequence[ToolDefinition], new: Sequence[ToolDefinition]) -> list[ToolChange]:
@@ -36,18 +35,13 @@ def describe_change(change: ToolChange) -> str:
     return f"{change.tool}: {what} ({change.characters:+,} characters)"
 
 
-def as_the_model_reads(tool: ToolDefinition) -> str:
-    definition = {"name": tool.alias or tool.name, "description": tool.description, "parameters": tool.input_schema}
-    return json.dumps(definition, ensure_ascii=False, separators=(",", ":"))
-
-
 def estimated_tokens(tools: Sequence[ToolDefinition]) -> int:
     """Each provider writes definitions into the prompt in its own way, so this is a rule of thumb."""
-    return round(sum(map(_size, tools)) / _CHARACTERS_PER_TOKEN)
+    return sum(map(definition_tokens, tools))
 
 
 def _size(tool: ToolDefinition) -> int:
-    return len(as_the_model_reads(tool))
+    return len(definition_text(tool))
 
 
 def _details(old: ToolDefinition, new: ToolDefinition) -> Iterator[str]:
