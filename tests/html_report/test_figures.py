@@ -6,7 +6,7 @@ import pytest
 
 from tests.html_report.browser import settle
 from tests.html_report.runs import varied_run
-from tests.report.runs import call, make_run, paired
+from tests.report.runs import call, make_run, paired, turn
 from tooltrial.report.summary import summarise
 
 CLICK_EACH_FIGURE = """async () => {
@@ -94,3 +94,14 @@ def test_the_first_screen_has_the_verdict_and_an_interval_drawn_to_scale(show):
     page.click("#verdict td .point")
     settle(page)
     assert page.inner_text("#status") == "1,000 trials in 500 tasks"
+
+
+def test_the_token_rows_hold_what_the_trials_used(show):
+    trials = [{"turns": [turn((100, 20))], "calls": [call(inner=[turn((5, 2))])]}, {"turns": [turn((300, 40))]}]
+    page = show(make_run({"mcp": trials}))
+    rows = dict(
+        page.locator("#arms tbody tr").evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.innerText))")
+    )
+    wanted = {"Tokens": "467", "input": "400", "output": "60", "inside servers": "7", "per answer": "234"}
+    assert {label: rows[label] for label in wanted} == wanted
+    assert page.inner_text('[data-head="All input tokens"]') == "400"

@@ -71,6 +71,14 @@ def test_production_traces_without_labels_or_messages(show):
     assert page.locator("#task .call > p bdi").all_inner_texts() == ["lookup"]
 
 
+def test_what_an_outside_agent_did_not_report_is_not_shown_as_nothing(show):
+    silent, terse = {"unreported": ["calls"]}, {"unreported": ["arguments", "results"], "calls": [call(result="")]}
+    page = show(make_run({"silent": [silent], "terse": [terse]}), "#trials?task=t0")
+    assert "0 calls" not in page.inner_text("#task")
+    assert page.locator("#task .call").count() == 1
+    assert page.locator("#task .call pre").count() == 0
+
+
 def test_a_task_opens_on_the_repeat_that_matches(show):
     trials = [{"answer": "first"}, {"answer": "second", "right": False}]
     page = show(make_run({"mcp": trials}, repeats=2), "#trials?outcome=wrong&task=t0")

@@ -28,7 +28,7 @@ def side_by_side(summary: Summary) -> Table:
             if any(cell.style != "absent" for cell in cells):
                 style = "first" if len(rows) == first else "part" if label.startswith("  ") else ""
                 rows.append(Row([words(label.strip()), *cells], style))
-    head = [replace(arm_name(name, summary), style="") for name in summary.arms]
+    head = [tables.arm_head(name, summary) for name in summary.arms]
     caption = (
         "Rates have 95% intervals. Latency, and tokens per answer, are of the trials that were answered and scored."
     )
@@ -71,9 +71,9 @@ def _time(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
 def _spend(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
     recorded = " (recorded)" * any(other.replayed for other in summary.arms.values())
     yield f"Tokens{recorded}", _tokens(of, arm, arm.total_tokens)
-    yield "  input", _tokens(of, arm, arm.input_tokens)
-    yield "  output", _tokens(of, arm, arm.output_tokens)
-    yield "  inside servers", _tokens(of, arm, arm.inner_tokens)
+    yield "  input", _tokens(of, arm, arm.total_input_tokens)
+    yield "  output", _tokens(of, arm, arm.total_output_tokens)
+    yield "  inside servers", _tokens(of, arm, arm.total_inner_tokens)
     yield "  per answer", figure(numbers.count(arm.mean_tokens), link(None, of, filters.METERED, MOST_TOKENS))
     unknown = arm.cost_usd is None and arm.trials
     yield f"Cost{recorded}", Cell("unknown") if unknown else _cost(of, arm, arm.cost_usd)
@@ -137,7 +137,7 @@ def definition_tokens(summary: Summary) -> Table:
             of, share = ("arm", name), arm.tool_definition_share
             cells = [
                 figure(numbers.count(arm.tool_definition_tokens), link(arm.trials, of)),
-                _tokens(of, arm, arm.input_tokens),
+                _tokens(of, arm, arm.total_input_tokens),
                 replace(figure(numbers.percent(share), link(arm.trials, of)), bar=share),
             ]
             rows.append(Row([arm_name(name, summary), *cells]))

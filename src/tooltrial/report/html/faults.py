@@ -99,4 +99,4 @@ def confusions(summary: Summary) -> Table:
 
 
 def _arm_heads(names: list[str], summary: Summary) -> list[Cell]:
-    return [replace(arm_name(name, summary), style="") for name in names]
+    return [tables.arm_head(name, summary) for name in names]

@@ -100,6 +100,12 @@ def arm_name(arm: str, summary: Summary) -> Cell:
     return Cell(arm, style="words", swatch=colour_of(arm, summary))
 
 
+def arm_head(arm: str, summary: Summary) -> Cell:
+    """With its model below, so that the column stays narrow."""
+    name, _, model = arm.partition("@")
+    return Cell(name, note=Cell(model) if model else None, swatch=colour_of(arm, summary))
+
+
 def interval_strip(value: float | None, bounds: Sequence[float] | None, colour: str, target: Link | None) -> Cell:
     if value is None:
         return Cell(style="strip")

@@ -58,46 +58,49 @@ class Tracer:
         results = {(call.id, call.result) for call in trial.calls}
         replies = sum(message.role == "assistant" for message in trial.messages)
         turns = deque(trial.turns)
-        timed = not trial.replayed
         in_step = len(turns) in (replies, replies + (trial.end != "answered"))
         for position, message in enumerate(trial.messages):
             if message.role == "assistant":
                 if position == len(trial.messages) - 1 and not message.calls:
-                    yield from self._unclaimed(waiting, timed)
-                yield from self._reply(message, turns.popleft() if in_step else None, waiting, timed)
+                    yield from self._unclaimed(waiting, trial)
+                yield from self._reply(message, turns.popleft() if in_step else None, waiting, trial)
             elif message.role == "user" and (position or message.text != question):
                 yield _step("user", "User", [], [self._field("", message.text)])
             elif message.role == "tool" and (message.call_id or "", message.text) not in results:
                 yield _step("call", "Tool message", [], [self._field("result", message.text)])
-        yield from self._unclaimed(waiting, timed)
-        yield from (_step("model", "Model request", _turn_figures(turn, timed), []) for turn in turns)
+        yield from self._unclaimed(waiting, trial)
+        yield from (_step("model", "Model request", _turn_figures(turn, trial), []) for turn in turns)
 
-    def _reply(self, message: Message, turn: Turn | None, waiting: _Waiting, timed: bool) -> Iterator[Step]:
+    def _reply(self, message: Message, turn: Turn | None, waiting: _Waiting, trial: Trial) -> Iterator[Step]:
         fields = self._fields(reasoning="\n".join(_reasoning(message.reasoning)) or None)
         if message.text.strip():
             fields.append(self._field("", message.text))
-        yield _step("model", "Model", _turn_figures(turn, timed) if turn else [], fields)
+        yield _step("model", "Model", _turn_figures(turn, trial) if turn else [], fields)
         for request in message.calls:
             if waiting.get(request.id):
-                yield self._call(waiting[request.id].popleft(), timed)
+                yield self._call(waiting[request.id].popleft(), trial)
             else:
                 arguments = self._field("arguments", request.malformed or _as_text(request.args))
                 yield _step("call", request.name[: self._limit], ["no call recorded"], [arguments])
 
-    def _unclaimed(self, waiting: _Waiting, timed: bool) -> Iterator[Step]:
+    def _unclaimed(self, waiting: _Waiting, trial: Trial) -> Iterator[Step]:
         for calls in waiting.values():
             while calls:
-                yield self._call(calls.popleft(), timed)
+                yield self._call(calls.popleft(), trial)
 
-    def _call(self, call: ToolCall, timed: bool) -> Step:
+    def _call(self, call: ToolCall, trial: Trial) -> Step:
         failed = measures.call_failed(call)
         figures = [call.status.replace("_", " ")] * failed + [call.server] * bool(call.server)
-        if timed and call.seconds is not None:
+        if not trial.replayed and call.seconds is not None:
             inside = "" if call.server_seconds is None else f" ({numbers.seconds(call.server_seconds)} in the tool)"
             figures.append(numbers.seconds(call.seconds) + inside)
         figures += [f"{figure} inside" for figure in _spent(call.inner)]
         arguments = _as_text(call.args) if call.malformed is None else call.malformed
-        fields = [*self._fields(arguments=arguments, result=call.result), *self._facts(call.evidence)]
+        fields = self._fields(
+            arguments=None if "arguments" in trial.unreported and not call.args else arguments,
+            result=None if "results" in trial.unreported and not call.result else call.result,
+        )
+        fields += self._facts(call.evidence)
         return _step("call failed" if failed else "call", call.tool[: self._limit], figures, fields)
 
     def _score(self, name: str, score: Score) -> dict[str, Any]:
@@ -161,8 +164,8 @@ def _spent(spends: Sequence[Spend]) -> list[str]:
     return [] if usage is None else [f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"]
 
 
-def _turn_figures(turn: Turn, timed: bool) -> list[str]:
-    return ([numbers.seconds(turn.seconds)] if timed and turn.seconds else []) + _spent([turn])
+def _turn_figures(turn: Turn, trial: Trial) -> list[str]:
+    return ([numbers.seconds(turn.seconds)] if not trial.replayed and turn.seconds else []) + _spent([turn])
 
 
 def _totals(trial: Trial) -> Iterator[str]:
@@ -174,7 +177,8 @@ def _totals(trial: Trial) -> Iterator[str]:
         yield numbers.at_least(numbers.counted(tokens, "token"), complete=trial.usage_complete)
     if (cost := trial.cost_usd) is not None:
         yield numbers.at_least(numbers.dollars(cost), complete=trial.cost_complete)
-    yield numbers.counted(len(trial.calls), "call")
+    if "calls" not in trial.unreported:
+        yield numbers.counted(len(trial.calls), "call")
 
 
 def _details(trial: Trial) -> dict[str, str | None]:
@@ -189,4 +193,4 @@ def _details(trial: Trial) -> dict[str, str | None]:
         details["time"] = ", ".join(times) or None
     if trial.tools is not None:
         details["tools on offer"] = ", ".join(tool.name for tool in trial.tools)
-    return details | {"trace id": trial.trace_id}
+    return details | {"not reported": ", ".join(trial.unreported) or None, "trace id": trial.trace_id}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from tooltrial.records.score import TOOL_SELECTION
@@ -33,7 +33,7 @@ def first_screen(summary: Summary) -> FirstScreen:
     leads = [lead for _, lead in ranked]
     if not leads:
         return FirstScreen([(_without_comparison(summary), "")], notices, _rates(summary))
-    claims = [(_tally(leads), "")] if len(leads) > _MAX_CLAIMS else [_claim(*led, summary) for led in ranked]
+    claims = [_tally(leads, summary)] if len(leads) > _MAX_CLAIMS else [_claim(*led, summary) for led in ranked]
     return FirstScreen(claims, notices, _differences(summary, leads))
 
 
@@ -48,11 +48,12 @@ def _claim(pair: Pair, lead: Comparison, summary: Summary) -> tuple[str, str]:
     return f"{clause}.", " ".join([figures[0].upper() + figures[1:], *notes])
 
 
-def _tally(leads: list[Comparison]) -> str:
+def _tally(leads: list[Comparison], summary: Summary) -> tuple[str, str]:
     verdicts = Counter(lead.verdict for lead in leads)
     metrics = " or ".join(dict.fromkeys(sentences.metric_label(lead.metric) for lead in leads))
-    parts = ", ".join(f"{size} {verdict}" for verdict, size in verdicts.most_common())
-    return f"Of {len(leads)} comparisons in {metrics}: {parts}."
+    parts = ", ".join(f"{size} {verdict}" for verdict, size in verdicts.items())
+    apart = [sentences.verdict_clause(lead, summary.margin) for lead in leads if lead.verdict in ("worse", "better")]
+    return f"Of {len(leads)} comparisons in {metrics}: {parts}.", f"{sentences.some(apart, '; ')}." if apart else ""
 
 
 def _without_comparison(summary: Summary) -> str:
@@ -121,7 +122,7 @@ def _difference_row(found: Comparison) -> Row:
     left_out = Cell(f"{numbers.count(found.left_out)} left out", _tasks(found, "left_out", found.left_out))
     return Row(
         [
-            replace(_pair_name(found), note=Cell(sentences.metric_label(found.metric))),
+            _pair_name(found, sentences.metric_label(found.metric)),
             Cell(found.verdict or "", note=Cell(needed) if needed else None, style=f"words verdict {found.verdict}"),
             tables.interval_strip(found.difference, found.ci, found.verdict or "", paired),
             figure(numbers.points(found.difference), paired, numbers.interval(found.ci, numbers.points)),
@@ -183,8 +184,17 @@ def _notes(summary: Summary) -> Iterator[str]:
             yield f"{pair.arm} against {pair.baseline}: {notes}"
 
 
-def _pair_name(found: Comparison) -> Cell:
-    return words(f"{found.arm} against {found.baseline}")
+def _pair_name(found: Comparison, *notes: str) -> Cell:
+    """What the two names share is said once, below."""
+    (arm, _, model), (baseline, _, baseline_model) = found.arm.partition("@"), found.baseline.partition("@")
+    if model == baseline_model:
+        name, shared = f"{arm} against {baseline}", model
+    elif arm == baseline and model and baseline_model:
+        name, shared = f"{model} against {baseline_model}", arm
+    else:
+        name, shared = f"{found.arm} against {found.baseline}", ""
+    note = " · ".join(filter(None, [*notes, shared]))
+    return Cell(name, note=Cell(note) if note else None, style="words pair")
 
 
 def _tasks(found: Comparison, part: str, size: int | None, *further: filters.Filter) -> Link | None:

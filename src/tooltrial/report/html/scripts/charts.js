@@ -1,7 +1,7 @@
 // Draws the charts with D3. Every value and interval arrives computed; only the scales are chosen here.
 
 const STRIP_INSET = 18;
-const LABEL_HEIGHT = 15;
+const [LABEL_HEIGHT, LABEL_GAP, CROWD] = [15, 14, 70];
 const SYMBOLS = [0, 3, 5, 2].map((number) => d3.symbolsFill[number]); // circle, square, triangle, diamond
 const plain = (value) => value.toLocaleString("en", { maximumSignificantDigits: 6 });
 const TICK_FORMATS = {
@@ -46,7 +46,7 @@ function drawStrip(node, spec) {
   const axis = axisOf(node.closest("figure"));
   const [width, height] = [node.clientWidth, node.clientHeight];
   const x = d3.scaleLinear(axis.domain, [STRIP_INSET, width - STRIP_INSET]).nice();
-  const ticks = x.ticks(Math.max(2, width / 90));
+  const ticks = x.ticks(Math.max(3, width / (axis.unit === "seconds" ? 110 : 80)));
   const svg = canvas(node, height);
   if (spec.kind === "axis") {
     const labels = d3.axisBottom(x).tickValues(ticks).tickFormat(TICK_FORMATS[axis.unit]).tickSize(0);
@@ -88,26 +88,36 @@ function drawScatter(node, { points, unit, label }) {
   shape(svg, "g", { class: "axis", transform: `translate(${left},0)` }).call(rates);
   shape(svg, "g", { class: "axis", transform: `translate(0,${bottom})` }).call(amounts);
   shape(svg, "text", { class: "title", x: right, y: height - 4 }).text(label);
-  const placed = [];
-  for (const [number, point] of [...points.entries()].sort(([, a], [, b]) => b.y - a.y)) {
-    const [px, py] = [x(point.x), y(point.y)];
+  const spots = points.map((point, number) => {
+    const spot = { ...point, x: x(point.x), y: y(point.y) };
     const mark = linked(svg, point.href, point.colour);
     const symbol = d3.symbol(SYMBOLS[number % SYMBOLS.length], 100);
-    shape(mark, "line", { class: "interval", x1: px, x2: px, y1: y(point.bounds[0]), y2: y(point.bounds[1]) });
-    shape(mark, "path", { class: "point", d: symbol(), transform: `translate(${px},${py})` });
-    placeLabel(shape(mark, "text", { class: "label" }).text(printable(point.name)), px, py, width, placed);
-  }
+    shape(mark, "line", { class: "interval", x1: spot.x, x2: spot.x, y1: y(point.bounds[0]), y2: y(point.bounds[1]) });
+    shape(mark, "path", { class: "point", d: symbol(), transform: `translate(${spot.x},${spot.y})` });
+    return spot;
+  });
+  drawLabels(svg, spots, width);
 }
 
-/** Beside its point, and below any label that is already there: mcp and native often fall on one spot. */
-function placeLabel(text, x, y, width, placed) {
-  const length = text.node().getComputedTextLength();
-  const box = { left: x + 12 + length > width ? Math.max(0, x - 12 - length) : x + 12, length, y: y + 4 };
-  const overlaps = (other) =>
-    Math.abs(other.y - box.y) < LABEL_HEIGHT && other.left < box.left + length && box.left < other.left + other.length;
-  while (placed.some(overlaps)) box.y += 1;
-  placed.push(box);
-  text.attr("x", box.left).attr("y", box.y);
+/** Each beside its crowd of points, and below any label that is there already: mcp and native often coincide. */
+function drawLabels(svg, spots, width) {
+  const placed = [];
+  for (const spot of spots.sort((a, b) => a.y - b.y)) {
+    const label = linked(svg, spot.href, spot.colour);
+    const text = shape(label, "text", { class: "label" }).text(printable(spot.name));
+    const length = text.node().getComputedTextLength();
+    const near = spots.filter((other) => Math.abs(other.x - spot.x) < CROWD && Math.abs(other.y - spot.y) < CROWD);
+    const [first, last] = d3.extent(near, (other) => other.x);
+    const isLeft = last + LABEL_GAP + length > width;
+    const box = { x: isLeft ? Math.max(0, first - LABEL_GAP - length) : last + LABEL_GAP, y: spot.y, length };
+    const overlaps = (other) =>
+      Math.abs(other.y - box.y) < LABEL_HEIGHT && other.x < box.x + length && box.x < other.x + other.length;
+    while (placed.some(overlaps)) box.y += 1;
+    placed.push(box);
+    text.attr("x", box.x).attr("y", box.y + 4);
+    const end = isLeft ? box.x + length + 3 : box.x - 3;
+    if (near.length > 1) shape(label, "line", { class: "leader", x1: spot.x, y1: spot.y, x2: end, y2: box.y });
+  }
 }
 
 function drawChart(node) {

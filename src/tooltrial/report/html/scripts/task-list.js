@@ -17,13 +17,18 @@ function startControls() {
     return found.length > 0 && element("select", { name: key, ariaLabel: name, onchange }, any, options);
   });
   fill(byId("menus"), menus);
-  const names = store.arms.map((arm) => element("th", { scope: "col", className: "words" }, swatch(arm), arm.name));
+  const names = store.arms.map((arm) => element("th", { scope: "col", className: "words" }, armHead(arm)));
   const leading = ["Task", "Question"].map((name) => element("th", { scope: "col", className: "words" }, name));
   fill(byId("tasks").tHead, element("tr", {}, leading, names));
   byId("search").oninput = (event) => go(addressWith({ q: event.target.value }), { replace: true });
   byId("deep").onchange = (event) => go(addressWith({ in: event.target.checked ? "traces" : null }));
   byId("sort").onchange = (event) => go(addressWith({ sort: event.target.value }));
   byId("more").onclick = () => showMoreRows(PAGE_ROWS * 4);
+}
+
+function armHead(arm) {
+  const [name, model] = arm.name.split(/@(.*)/s);
+  return [swatch(arm), name, Boolean(model) && element("small", {}, model)];
 }
 
 function showControls() {
