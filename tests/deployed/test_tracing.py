@@ -94,11 +94,11 @@ def test_a_collector_that_never_answers_holds_up_neither_the_run_nor_its_exit(co
     assert done.stderr.count("Some traces were lost") == 1
 
 
-def test_without_the_variables_opentelemetry_s_sdk_is_not_imported(openai_server):
+def test_without_the_variables_no_tracer_is_loaded(openai_server):
     program = (
         "import sys, tooltrial\n"
         "run = tooltrial.run(tooltrial.Experiment(limit=1, arms=['native'], model_id='gpt-4o-mini'))\n"
-        "print(next(run.results()).trial.trace_id, 'opentelemetry.sdk.trace' in sys.modules)"
+        "print(next(run.results()).trial.trace_id, 'tooltrial.system.tracing_otel' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["None", "False"]
 

@@ -1,0 +1,1 @@
+"""Agents that a team has built and ships: behind a URL, or as a Python object."""

@@ -1,0 +1,84 @@
+"""An agent in this process: a function, or a LangGraph graph."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from tooltrial.agents.base import Agent
+from tooltrial.agents.deployed.exceptions import end_of, is_refused_key
+from tooltrial.agents.deployed.loading import load_object
+from tooltrial.agents.deployed.node_threads import thread_per_node
+from tooltrial.agents.deployed.replies import excerpt, read_reply
+from tooltrial.agents.deployed.reported_calls import as_data, conversation, result_text
+from tooltrial.agents.deployed.shapes import check_request, filled, question_of
+from tooltrial.agents.episode import Episode, TrialEnded
+from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import AgentSpec
+from tooltrial.system.errors import InputError, RunError, describe, root_cause
+from tooltrial.system.threads import in_thread
+
+
+class PythonAgent(Agent):
+    def __init__(self, arm: Arm) -> None:
+        super().__init__(arm)
+        self._spec = AgentSpec.model_validate(arm.agent_options)
+        check_request(self._spec)
+        self._cleanup = ExitStack()
+
+    async def open(self) -> None:
+        # In a thread, since a module may call asyncio.run() as it loads, to list its MCP tools.
+        self._answer = await in_thread(self._load)
+        self._cleanup.enter_context(thread_per_node())
+
+    async def close(self) -> None:
+        self._cleanup.close()
+
+    async def run(self, episode: Episode) -> str:
+        episode.trial.unreported = ["calls"]
+        try:
+            return str(await self._answer(episode))
+        except TrialEnded:
+            raise
+        except (Exception, SystemExit) as error:
+            kinds = " ".join(kind.__name__ for kind in type(root_cause(error)).__mro__)
+            message = f"The agent raised {excerpt(describe(error))}"
+            raise RunError(message) if is_refused_key(kinds) else TrialEnded(end_of(kinds), message) from None
+
+    def _load(self) -> Callable[[Episode], Any]:
+        found = load_object(self._spec.target)
+        if hasattr(found, "add_node") and hasattr(found, "compile"):
+            try:
+                found = found.compile()
+            except ValueError as error:
+                raise InputError(f"The graph {self._spec.target} does not compile: {error}") from None
+        if hasattr(found, "astream") and hasattr(found, "get_state"):
+            from tooltrial.agents.deployed.graph import GraphRunner
+
+            return GraphRunner(found, self._spec).run
+        function = getattr(found, "ainvoke", found)
+        if inspect.isclass(found) or not _takes_one_argument(function):
+            raise InputError(f"{self._spec.target} must be a LangGraph graph, or a function that takes the question.")
+        return partial(self._call, function)
+
+    async def _call(self, function: Callable[[Any], Any], episode: Episode) -> str:
+        request = question_of(episode) if self._spec.request is None else filled(self._spec.request, episode)
+        is_async = inspect.iscoroutinefunction(function)
+        reply = function(request) if is_async else await in_thread(lambda: function(request))
+        reply = await reply if inspect.isawaitable(reply) else reply
+        if not isinstance(reply, str | int | float):
+            return read_reply(as_data(reply), self._spec, episode)
+        answer = reply if isinstance(reply, str) else result_text(reply)
+        episode.trial.messages += conversation([], answer)
+        return answer
+
+
+def _takes_one_argument(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind("question")
+    except TypeError:
+        return False
+    except ValueError:  # a built-in without a signature
+        return True
+    return True
