@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from tooltrial.models.base import Prefix
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.task import Task
 from tooltrial.records.trial import End, ToolCall, Trial, Turn
+from tooltrial.records.usage import Price
 from tooltrial.system.clock import Clock
 from tooltrial.system.names import did_you_mean
 from tooltrial.system.redaction import may_hold_secret, redact_data
@@ -48,6 +49,8 @@ class Episode:
     on_call: Callable[[Trial, ToolCall], None]
     """Told of each call twice: as it starts (still `unfinished`), and as it ends."""
     clock: Clock = field(default_factory=Clock)
+    prices: Mapping[str, Price] = field(default_factory=dict)
+    """For an agent that brings its own model."""
     span: Span = NO_SPAN
 
     async def ask_model(self) -> Message:

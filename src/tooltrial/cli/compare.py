@@ -20,11 +20,11 @@ def command(
     from tooltrial.cli.display import stdout_console
     from tooltrial.records.run_folder import RunFolder
     from tooltrial.report.change_gates import check_change_gates
+    from tooltrial.report.changes import changes_between
     from tooltrial.report.outputs import write_change_files
-    from tooltrial.report.run_changes import compare_runs
     from tooltrial.report.terminal import print_gates, print_run_changes
 
-    changes, console = compare_runs(RunFolder(old), RunFolder(new)), stdout_console()
+    changes, console = changes_between(RunFolder(old), RunFolder(new)), stdout_console()
     gates = check_change_gates(changes, fail_if_worse=fail_if_worse, max_drop=max_drop)
     print_run_changes(changes, console)
     print_gates(gates, console)

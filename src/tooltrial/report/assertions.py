@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report.change_gates import check_change_gates
+from tooltrial.report.changes import changes_between
 from tooltrial.report.failed_trials import failed_trials
 from tooltrial.report.gates import Gate, check_gate
 from tooltrial.report.model import GateResult
-from tooltrial.report.run_changes import compare_runs
 from tooltrial.report.summary import summarise
 from tooltrial.system.terminal import printable
 
@@ -26,7 +26,7 @@ def assert_at_most(run: RunFolder, metric: str, value: float) -> None:
 
 def assert_no_worse_than(run: RunFolder, old: RunFolder, max_drop: float | None = None) -> None:
     """As `compare --fail-if-worse`, or with `max_drop`, in points, as `compare --max-drop`."""
-    changes = compare_runs(old, run)
+    changes = changes_between(old, run)
     gates = check_change_gates(changes, fail_if_worse=max_drop is None, max_drop=max_drop)
     if failed := [gate for gate in gates if not gate.passed]:
         details = [changes.arm_text(arm) for arm in changes.arms if any(gate.arm == arm.name for gate in failed)]

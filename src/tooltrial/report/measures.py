@@ -118,7 +118,7 @@ def _trial_values(result: Result) -> dict[str, float | None]:
         LATENCY: latency_of(trial),
         TOKENS: tokens_of(trial) if trial.usage_complete else None,
         COST: trial.cost_usd if trial.cost_complete else None,
-        TOOL_CALLS: len(trial.calls),
+        TOOL_CALLS: None if "calls" in trial.unreported else len(trial.calls),
     }
     return values | (dict.fromkeys(amounts) if is_unscored(result) else amounts)
 

@@ -13,7 +13,7 @@ T = TypeVar("T")
 Cell = Callable[[ArmSummary], str]
 Lines = Iterator[tuple[str, Cell]]
 
-_MAX_GROUPS = 8
+_MAX_GROUPS = 20
 # Tool selection has a row of its own; the other two repeat much of argument_accuracy, and are in every file.
 _SCORERS_LEFT_OUT = (TOOL_SELECTION, "calls_match", "call_recall")
 _TIME_PARTS = ("model", "tool", "transport", "tool_and_transport", "harness")
@@ -118,7 +118,7 @@ def _calls(summary: Summary) -> Lines:
         return {use.server: use for use in arm.servers}
 
     def failed(use: ToolUse) -> str:
-        return share(use.failures, use.calls) if use.failures else UNKNOWN
+        return share(use.failures, use.calls)
 
     yield "Calls per task", lambda arm: numbers.count(arm.tool_calls_per_task)
     for server in dict.fromkeys(use.server for arm in summary.arms.values() for use in arm.servers):

@@ -128,6 +128,7 @@ class Workbench:
             toolbox=setting.toolbox,
             backend=arm.backend or "",
             recursions=experiment.recursions,
+            prices=experiment.prices,
             on_call=self.progress.call,
             span=span,
         )

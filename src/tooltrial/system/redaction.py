@@ -45,6 +45,10 @@ def remember_environment() -> None:
         remember_setting(name, value)
 
 
+def remembered_secrets() -> list[str]:
+    return list(_secrets)
+
+
 def redact(text: str) -> str:
     """Mask every remembered secret."""
     for secret in _secrets:
