@@ -23,12 +23,14 @@ def sql_of(call: ToolCall) -> str | None:
     """The query for data that a call ran: as its server reported it, as its result shows it, or as it was sent."""
     if REPORTED in call.evidence:
         return str(call.evidence[REPORTED] or "") or None
-    return _shown_sql(call.result) or next(filter(_QUERY.match, _strings(call.args)), None)
+    sent = next(filter(_QUERY.match, _strings(call.args.get("sql", call.args))), None)
+    # An argument of another name may be a question that starts with "Select".
+    return sent if "sql" in call.args else _shown_sql(call.result) or sent
 
 
 def hides_sql(call: ToolCall, tools: Sequence[ToolDefinition]) -> bool:
     """Whether a call put a question to a server that keeps its SQL to itself."""
-    if REPORTED in call.evidence or _shown_sql(call.result):
+    if REPORTED in call.evidence or "sql" in call.args or _shown_sql(call.result):
         return False
     tool = definition_of(call, tools)
     if tool is not None and _takes_questions(tool):
@@ -38,7 +40,7 @@ def hides_sql(call: ToolCall, tools: Sequence[ToolDefinition]) -> bool:
 
 
 def _takes_questions(tool: ToolDefinition) -> bool:
-    return bool(_PLAIN_LANGUAGE.search(_text_of(tool))) and "sql" not in tool.input_schema.get("properties", {})
+    return bool(_PLAIN_LANGUAGE.search(_text_of(tool))) and "sql" not in tool.input_schema.get("properties", ())
 
 
 def _text_of(tool: ToolDefinition) -> str:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import combinations, islice
 
-from sqlglot import exp, parse_one
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
 from tooltrial.records.task import Task
+from tooltrial.servers.database.guard import parsed
 from tooltrial.system.errors import InputError
 
 MAX_GOLDS = 255
@@ -57,10 +57,7 @@ def sort_keys(sql: str, dialect: str, names: list[str]) -> tuple[list[int], str 
 
     Keys that it does not return are added at its end, and the query that returns them comes with the positions.
     """
-    try:
-        query = parse_one(sql, dialect=dialect)
-    except (SqlglotError, RecursionError):
-        return None
+    query = parsed(sql, dialect)
     while isinstance(query, exp.Subquery) and not query.args.get("order"):
         query = query.this
     if not isinstance(query, exp.Query):
@@ -69,7 +66,8 @@ def sort_keys(sql: str, dialect: str, names: list[str]) -> tuple[list[int], str 
         return None if query.find(exp.Order) else ([], None)
     selected = [] if query.is_star else [column.unalias() for column in query.selects]
     names = [name.lower() for name in names]
-    positions, added = [], []
+    positions: list[int] = []
+    added: list[exp.Expr] = []
     for key in (term.this for term in query.args["order"].expressions):
         if key.is_int:
             positions.append(int(key.name) - 1)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from tooltrial.servers.database.errors import QueryError, Refused
 
@@ -16,6 +15,7 @@ SCHEMA_PRAGMAS = frozenset(
     {"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list", "index_info", "index_xinfo"}
 )
 
+_MAX_NODES = 10_000
 _QUERY_WORDS = {"SELECT", "WITH", "VALUES", "TABLE", "("}
 _WRITING_WORDS = {
     TokenType.INSERT,
@@ -57,7 +57,7 @@ def refuse_writes(sql: str, dialect: str) -> None:
             raise Refused("Refused: only a query can be explained.")
         if not _TABLE_NAME.fullmatch(rest):
             refuse_writes(rest, dialect)
-    elif word == "SHOW":
+    elif word == "SHOW":  # the tokenizer takes all that follows it as one token
         if rest.strip("; \n"):
             _refuse_harmful_tokens(_one_statement(rest, dialect), rest, dialect)
     elif not (word == "PRAGMA" and (pragma := _PRAGMA.fullmatch(rest)) and pragma[1].lower() in SCHEMA_PRAGMAS):
@@ -72,6 +72,11 @@ def is_query(sql: str, dialect: str) -> bool:
         return False
 
 
+def parsed(sql: str, dialect: str) -> exp.Expr | None:
+    """None where the parser cannot read it."""
+    return _tree(_one_statement(sql, dialect), sql, dialect)
+
+
 def _word(token: Token, sql: str) -> str:
     """As written, so that a quoted name is no keyword."""
     return sql[token.start : token.end + 1].upper()
@@ -82,10 +87,8 @@ def _one_statement(sql: str, dialect: str) -> list[Token]:
         raise Refused(f"Refused: a query may have at most {MAX_QUERY_CHARACTERS:,} characters.")
     if re.search("[\0\ud800-\udfff]", sql):
         raise Refused("Refused: the query holds a character that is not text.")
-    tokenizer = Dialect.get_or_raise(dialect).tokenizer()
-    tokenizer.COMMANDS = set()  # or all that follows SHOW or EXPLAIN would be one token
     try:
-        tokens = tokenizer.tokenize(sql)
+        tokens = Dialect.get_or_raise(dialect).tokenize(sql)
     except SqlglotError:
         raise Refused("The query cannot be read: a quote or a comment is not closed.") from None
     if dialect == "mysql":
@@ -123,13 +126,18 @@ def _refuse_harmful_tokens(tokens: Sequence[Token], sql: str, dialect: str) -> N
 
 
 def _refuse_harmful_tree(tokens: list[Token], sql: str, dialect: str) -> None:
-    tree = None
-    with suppress(SqlglotError, RecursionError):
-        tree = Dialect.get_or_raise(dialect).parser().parse(tokens, sql)[0]
-    if tree is not None:
+    if (tree := _tree(tokens, sql, dialect)) is not None:
         writes = tree.find(exp.DML, exp.DDL, exp.Drop, exp.Command, exp.Lock) is not None
     else:
         # The engine may know syntax that the parser does not, and words its own errors better.
         writes = any(token.token_type in _WRITING_WORDS for token in tokens)
     if writes:
         raise Refused("Refused: the database is read-only, and this query would change or lock rows.")
+
+
+def _tree(tokens: list[Token], sql: str, dialect: str) -> exp.Expr | None:
+    """The parser backtracks, so without a limit twenty joins that lack ON would take it hours."""
+    try:
+        return Dialect.get_or_raise(dialect).parser(max_nodes=_MAX_NODES).parse(tokens, sql)[0]
+    except (SqlglotError, RecursionError):
+        return None

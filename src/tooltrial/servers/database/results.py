@@ -13,6 +13,7 @@ _NOTE_BYTES = 100
 _SHORTEST_CUT_CELL = 60
 # Text that could be taken for something else is written as a JSON string.
 _AMBIGUOUS = re.compile(r"""\A(\Z|NULL\Z|\(no rows\)|\[cut|x'|["\s])|\s\Z|[|\x00-\x1f\x85\u2028\u2029]""")
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 def render(rows: Rows, max_rows: int, max_bytes: int) -> str:
@@ -36,7 +37,7 @@ def show_cell(value: Any) -> str:
     if value is None:
         return "NULL"
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False) if _AMBIGUOUS.search(value) else value
+        return json.dumps(value, ensure_ascii=False).translate(_LINE_BREAKS) if _AMBIGUOUS.search(value) else value
     if isinstance(value, bytes):
         return f"x'{value.hex()}'"
     if isinstance(value, Decimal):

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Inspector, inspect
+from sqlalchemy import Connection, Inspector, inspect, literal_column, select
+from sqlalchemy import table as named_table
 from sqlalchemy.engine.reflection import ObjectKind
 from sqlalchemy.exc import CompileError, DBAPIError, SAWarning
 
@@ -22,6 +23,7 @@ _FRESH_SECONDS = 300
 _SAMPLED_ROWS = 100
 _SAMPLE_WIDTH = 40
 _FEW_VALUES = 6
+_BINARY_TYPE = re.compile("BLOB|BYTEA|BINARY")
 _SQLITE_COMMENT = re.compile(r"""(?m)^[ \t,]*["`\[]?(\w+)["`\]]?[ \t].*?(?:--(.*)|/\*(.*?)\*/)""")
 
 
@@ -90,7 +92,8 @@ class Schema:
 
     def _samples(self, table: Table) -> dict[str, list[Any]]:
         keys = {*table.key, *(name for names, _, _ in table.references for name in names)}
-        names = [column.name for column in table.columns if column.name not in keys or "INT" not in column.type]
+        columns = [column for column in table.columns if not _BINARY_TYPE.search(column.type)]
+        names = [column.name for column in columns if column.name not in keys or "INT" not in column.type]
         order = f" ORDER BY {', '.join(table.key)}" if table.key else ""
         samples: dict[str, list[Any]] = {name: [] for name in names}
         sql = f"SELECT {', '.join(names)} FROM {table.name}{order} LIMIT {_SAMPLED_ROWS}"
@@ -158,7 +161,14 @@ class _Reader:
         elif self._dialect.name == "sqlite" or inspector.default_schema_name:
             for name in (*inspector.get_table_names(), *inspector.get_view_names()):
                 with suppress(DBAPIError):  # a view whose table is gone
-                    yield from self._read(None, [name])
+                    yield self._read_one(name)
+
+    def _read_one(self, name: str) -> Table:
+        with suppress(DBAPIError, StopIteration):
+            return next(self._read(None, [name]))
+        # MySQL shows no view's definition to an account that may only SELECT.
+        columns = self._connection.execute(select(literal_column("*")).select_from(named_table(name)).limit(0)).keys()
+        return Table(self._quoted(name), [Column(self._quoted(column), "") for column in columns])
 
     def _read(self, schema: str | None, names: list[str] | None) -> Iterator[Table]:
         inspector = self._inspector

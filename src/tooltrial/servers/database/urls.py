@@ -1,5 +1,7 @@
 """Database URLs: which driver they need, and how to name one without its password."""
 
+import re
+
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -15,7 +17,9 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
 }
 _FORMS = "sqlite:///FILE, postgresql://USER:PASSWORD@HOST/NAME or mysql://USER:PASSWORD@HOST/NAME"
-_ESCAPES = "In a password, write @ as %40, / as %2F and a space as %20."
+_ESCAPES = "In a password, write @ as %40, / as %2F, a space as %20, and quotes as %22 and %27."
+# SQLAlchemy reads these, but in a message or a stored setting such a password would not be found to be masked.
+_UNESCAPED_PASSWORD = re.compile(r"""^[^/]*://[^:/@]*:[^@]*[/\s"'][^@]*@""")
 
 
 def parse_url(text: str) -> URL:
@@ -31,9 +35,7 @@ def parse_url(text: str) -> URL:
     if backend == "sqlite":
         if url.host or url.username or url.port or url.database in (None, "", ":memory:"):
             raise InputError("A SQLite URL names a file: sqlite:///relative/path or sqlite:////absolute/path.")
-    elif "@" in f"{url.host}{url.database}" or any(
-        sign in text.rpartition("@")[0].partition("://")[2] for sign in "/ \"'" if url.password
-    ):
+    elif "@" in f"{url.host}{url.database}" or _UNESCAPED_PASSWORD.search(text):
         raise InputError(f"The database URL has a sign that must be escaped. {_ESCAPES}")
     remember_secret(url.password or "")
     return url.set(drivername=_DRIVERS[backend])
