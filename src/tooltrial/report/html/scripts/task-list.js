@@ -93,7 +93,7 @@ function armCell(trials, matching) {
   return element("td", { className: "words marks" }, marks, rest);
 }
 
-/** Moves the keyboard's place to a row, listing more rows where it has to. */
+/** Moves the keyboard's place to a row, listing more rows where it has to, unless that is thousands. */
 function focusRow(position) {
   if (position < 0 || position >= matches.length) return;
   const rows = byId("tasks").tBodies[0].rows;

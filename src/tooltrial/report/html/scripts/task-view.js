@@ -39,7 +39,7 @@ function taskBody(task, trace, matching) {
   const asked = route.getAll("arm");
   const arms = [...store.arms].sort((a, b) => asked.includes(b.name) - asked.includes(a.name));
   return [
-    element("div", { className: "asked" }, text(trace.question)),
+    element("div", { className: trace.question[1].length > 300 ? "asked" : "asked short" }, text(trace.question)),
     fieldList(trace.labels),
     folded("Metadata", trace.metadata),
     element("div", { className: "columns" }, arms.map((arm) => armColumn(arm, task, trace, matching))),
