@@ -8,7 +8,6 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-import tooltrial
 from tooltrial.system.errors import InputError
 from tooltrial.system.paths import cache_dir
 from tooltrial.system.sandbox import Sandbox
@@ -44,7 +43,7 @@ class WorkspaceSettings(TypedSettings):
 
     def sandbox_in(self, folder: Path, *, task_id: str = "", hidden: Sequence[Path] = ()) -> Sandbox:
         """Our own package is hidden too: it holds the bundled tasks' solutions."""
-        ours = (Path.home(), Path.cwd(), cache_dir(), Path(tempfile.gettempdir()), Path(tooltrial.__file__).parent)
+        ours = (Path.home(), Path.cwd(), cache_dir(), Path(tempfile.gettempdir()), Path(__file__).parents[2])
         return Sandbox(
             kind="wrapper" if self.wrapper else self.sandbox,
             wrapper=self.wrapper,
