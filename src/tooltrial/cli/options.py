@@ -93,6 +93,7 @@ run_options = _together(
     _option("--max-cost", "USD", "Start no trial once this much is spent.", type=float),
     _option("--max-tokens", "N", "Start no trial once this many are spent.", type=int),
     _flag("--until-decided", "Stop once the accuracy comparisons are decided."),
+    _option("--ray", "ADDRESS", "Spread the trials over the Ray cluster at HOST:PORT, or this machine's cores: local."),
     _option("--run-dir", "DIR", "Default: runs/<time>-<env>."),
     _option("--output", "FILE", "The CSV. Default: results.csv in the run folder."),
     _flag("--resume", "Run only what --run-dir lacks."),

@@ -102,6 +102,7 @@ class Experiment(_Section):
     max_cost: float | None = Field(default=None, gt=0)
     max_tokens: int | None = Field(default=None, ge=1)
     until_decided: bool = False
+    ray: str | None = None
 
     run_dir: FilePath | None = None
     output: FilePath | None = None

@@ -2,8 +2,8 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
-from tooltrial.records.trial import LOST_ENDS, TrialKey
+from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.gates import validate_gates
 from tooltrial.report.outputs import check_output_path
 from tooltrial.runner import resume
+from tooltrial.runner.cluster.connection import refuse_unfit
 from tooltrial.runner.ledger import Ledger
 from tooltrial.runner.plan import Plan, make_plan
 from tooltrial.runner.preflight import destructive_warning, refuse_bad_set_up
@@ -27,6 +28,8 @@ from tooltrial.system.errors import InputError, RunError, TooltrialError
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.tasks import gather_or_cancel
 
+RunTrial = Callable[[TrialKey], Awaitable[Trial]]
+
 
 async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     """However the run ends, the reports of its finished trials are written."""
@@ -37,12 +40,15 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     validate_gates(plan.experiment, list(plan.arms), [scorer.name for scorer in plan.grader.scorers], plan.control)
     if plan.experiment.until_decided and len(plan.arms) < 2:
         raise InputError("--until-decided needs two arms to compare.")
+    if plan.experiment.ray is not None:
+        refuse_unfit(plan, plan.experiment.ray)
     progress.planned(plan)
     async with (ReplayWorkbench if plan.experiment.replay else Workbench)(plan, progress) as bench:
         refuse_bad_set_up(bench)
-        with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
-            _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
-            return await _run_in(bench, writer)
+        async with _trial_runner(bench) as run_trial:
+            with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
+                _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
+                return await _run_in(bench, run_trial, writer)
 
 
 def plan_benchmark(experiment: Experiment) -> Plan:
@@ -50,9 +56,12 @@ def plan_benchmark(experiment: Experiment) -> Plan:
         if experiment.run_dir is None:
             raise InputError("--resume needs the run's folder: add --run-dir DIR.")
         if (Path(experiment.run_dir) / RUN_FILE).exists():
-            experiment = resume.with_stored_settings(experiment, RunFolder(experiment.run_dir).info.experiment)
+            stored = RunFolder(experiment.run_dir).info.experiment
+            experiment = resume.with_stored_settings(experiment, stored, except_for=["ray"])  # the cluster may be gone
     if experiment.live and not experiment.replay:
         raise InputError("--live goes with --replay RUN.")
+    if experiment.replay and experiment.ray is not None:
+        raise InputError("A replay reads its run's folder on this machine, and waits for no model. Leave out --ray.")
     for path in filter(None, (experiment.output, experiment.junit, experiment.markdown)):
         check_output_path(Path(path))
     if experiment.replay:
@@ -61,7 +70,18 @@ def plan_benchmark(experiment: Experiment) -> Plan:
     return make_plan(experiment)
 
 
-async def _run_in(bench: Workbench, writer: RunWriter) -> Run:
+@asynccontextmanager
+async def _trial_runner(bench: Workbench) -> AsyncIterator[RunTrial]:
+    if (address := bench.plan.experiment.ray) is None:
+        yield bench.run_trial
+        return
+    from tooltrial.runner.cluster.driver import open_cluster
+
+    async with open_cluster(bench, address) as cluster:
+        yield cluster.run_trial
+
+
+async def _run_in(bench: Workbench, run_trial: RunTrial, writer: RunWriter) -> Run:
     plan, progress = bench.plan, bench.progress
     info = describe_run(bench, writer.path)
     ledger = Ledger(plan, info, writer, progress)
@@ -75,7 +95,7 @@ async def _run_in(bench: Workbench, writer: RunWriter) -> Run:
     progress.started(plan.trials - len(kept))
     keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept)
     try:
-        await gather_or_cancel(_work(bench, ledger, keys) for _ in range(plan.concurrency))
+        await gather_or_cancel(_work(bench, run_trial, ledger, keys) for _ in range(plan.concurrency))
     except (asyncio.CancelledError, RunError) as stop:
         info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
         run = None
@@ -92,9 +112,9 @@ async def _run_in(bench: Workbench, writer: RunWriter) -> Run:
     return run
 
 
-async def _work(bench: Workbench, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
+async def _work(bench: Workbench, run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
     for key in keys:
-        trial = await bench.run_trial(key)
+        trial = await run_trial(key)
         ledger.add_trial(trial)
         await ledger.add_scores(trial, await bench.grade(trial))
 

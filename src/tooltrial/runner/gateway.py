@@ -13,7 +13,7 @@ from tooltrial.models.prices import cost_of, warm_prices
 from tooltrial.records.messages import Message
 from tooltrial.records.trial import Turn
 from tooltrial.records.usage import Price, Spend, Usage, known_cost, known_usage
-from tooltrial.runner.throttle import Throttle
+from tooltrial.runner.throttle import Gate, Throttle
 from tooltrial.servers.signals import Completion, Signals
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError
@@ -33,7 +33,7 @@ class Gateway:
         self.model = create_model(model_id, settings)
         self._prices = prices
         self._notice = notice
-        self._throttle = Throttle(1 if self.model.is_local else settings.concurrency)
+        self.throttle: Gate = Throttle(1 if self.model.is_local else settings.concurrency)
         self._bare_prefix = Prefix()
 
     async def open(self) -> None:
@@ -82,22 +82,25 @@ class Gateway:
         signals.queued_seconds = clock.queued
         return Completion(text, signals, error)
 
+    def slow_down(self, sent_at: float, pause: float) -> None:
+        if limit := self.throttle.throttled(sent_at, pause):
+            self._notice(f"{self.model_id} is throttling; sending {limit} at a time.")
+
     async def _attempt(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Reply:
-        if not self._throttle.try_enter():
+        if not self.throttle.try_enter():
             with clock.waiting():
-                await self._throttle.enter()
+                await self.throttle.enter()
         sent_at = time.perf_counter()
         try:
             reply = await self.model.reply(prefix, messages)
         except ModelFailure as failure:
-            pause = min(failure.retry_after or 0.0, MAX_RETRY_AFTER_SECONDS)
-            if failure.kind == "throttled" and self._throttle.throttled(sent_at, pause):
-                self._notice(f"{self.model_id} is throttling; sending {self._throttle.limit} at a time.")
+            if failure.kind == "throttled":
+                self.slow_down(sent_at, min(failure.retry_after or 0.0, MAX_RETRY_AFTER_SECONDS))
             raise
         finally:
             turn.seconds = time.perf_counter() - sent_at
-            self._throttle.leave()
-        self._throttle.succeeded()
+            self.throttle.leave()
+        self.throttle.succeeded()
         return reply
 
     def _pause_before_retry(self, failure: ModelFailure, attempt: int) -> float:

@@ -34,7 +34,7 @@ from tooltrial.system.redaction import redact, remember_environment
 
 _NOT_INHERITED = (
     *("run_dir", "output", "resume", "junit", "markdown", "replay", "live", "max_cost", "max_tokens"),
-    *("fail_under", "fail_over", "until_decided", "tasks", "limit", "concurrency"),
+    *("fail_under", "fail_over", "until_decided", "tasks", "limit", "concurrency", "ray"),
 )
 
 

@@ -3,6 +3,21 @@
 import asyncio
 import time
 from collections import deque
+from typing import Protocol
+
+
+class Gate(Protocol):
+    """What a gateway needs of its throttle, which on a cluster is in another process."""
+
+    def try_enter(self) -> bool: ...
+
+    async def enter(self) -> None: ...
+
+    def leave(self) -> None: ...
+
+    def succeeded(self) -> None: ...
+
+    def throttled(self, sent_at: float, retry_after: float | None) -> int | None: ...
 
 
 class Throttle:
@@ -42,14 +57,14 @@ class Throttle:
             self._successes = 0
             self.limit = min(self._most, self.limit + 1)
 
-    def throttled(self, sent_at: float, retry_after: float | None) -> bool:
-        """Returns whether the limit fell. Requests that were sent together lower it once."""
+    def throttled(self, sent_at: float, retry_after: float | None) -> int | None:
+        """Returns the new limit, if it fell. Requests that were sent together lower it once."""
         now = time.perf_counter()
         self._paused_until = max(self._paused_until, now + (retry_after or 0.0))
         if sent_at < self._slowed_at or self.limit == 1:
-            return False
+            return None
         self.limit, self._slowed_at, self._successes = self.limit // 2, now, 0
-        return True
+        return self.limit
 
     def _take(self) -> bool:
         if self._active >= self.limit or time.perf_counter() < self._paused_until:

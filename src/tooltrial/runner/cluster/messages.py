@@ -1,0 +1,81 @@
+"""What the driver and a worker tell each other. A ticket ties an answer to its request."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.trial import Trial, TrialKey
+
+
+@dataclass
+class RunTrial:
+    ticket: int
+    key: TrialKey
+
+
+@dataclass
+class CancelTrial:
+    ticket: int
+
+
+@dataclass
+class Permit:
+    """One model request may be sent."""
+
+    ticket: int
+
+
+@dataclass
+class Close:
+    pass
+
+
+@dataclass
+class Ready:
+    arms: dict[str, ArmInfo]
+
+
+@dataclass
+class Finished:
+    ticket: int
+    trial: Trial
+
+
+@dataclass
+class PermitWanted:
+    ticket: int
+    model_id: str
+
+
+@dataclass
+class PermitReturned:
+    ticket: int
+
+
+@dataclass
+class Succeeded:
+    model_id: str
+
+
+@dataclass
+class Throttled:
+    ticket: int
+    model_id: str
+    pause: float
+
+
+@dataclass
+class Said:
+    level: Literal["notice", "warning", "run warning"]
+    text: str
+
+
+@dataclass
+class Closed:
+    """A worker's last message."""
+
+    error: str | None = None
+
+
+ToWorker = RunTrial | CancelTrial | Permit | Close
+ToDriver = Ready | Finished | PermitWanted | PermitReturned | Succeeded | Throttled | Said | Closed
