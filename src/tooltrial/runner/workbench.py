@@ -1,5 +1,6 @@
 """The models, servers and agents of a plan, open and ready. The REPL, the benchmark and the API all run trials here."""
 
+import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
@@ -38,6 +39,7 @@ from tooltrial.system.tracing import NO_TRACER, Span, open_tracer
 
 log = logging.getLogger(__name__)
 # A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
+_SILENT_WARMING_SECONDS = 10
 _PROVIDER_GRACE_SECONDS = 10
 
 
@@ -235,7 +237,15 @@ class Workbench:
             prefix = self._arm_prefixes[name] = agent.prefix(info.tools)
             if gateway := self.gateways.get(info.arm.model):
                 info.sampling = gateway.model.sampling
-                await gateway.model.warm(prefix)
+                await self._warm(name, gateway, prefix)
+
+    async def _warm(self, arm_name: str, gateway: Gateway, prefix: Prefix) -> None:
+        text = f"The model is reading the prompt and tools of the arm '{arm_name}'. On a CPU that can take minutes."
+        notice = asyncio.get_running_loop().call_later(_SILENT_WARMING_SECONDS, self.progress.notice, text)
+        try:
+            await gateway.model.warm(prefix)
+        finally:
+            notice.cancel()
 
     def _gateway(self, model: str) -> Gateway:
         model_id, experiment = resolve_model_id(model), self.plan.experiment

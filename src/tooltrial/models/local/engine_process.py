@@ -27,8 +27,8 @@ def _parameters(settings: dict[str, Any]) -> Any:
     params.n_threads_http = 2
     # A cancelled request stops only between batches, and on a CPU larger ones are no quicker.
     params.n_batch = params.n_ubatch = 64
-    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_ENABLED
-    params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
+    # On a CPU, plain attention over a 16-bit cache is about twice as quick after a prefix of 2,000 tokens.
+    params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # One slot in memory; the parent saves and restores it by prefix.
     params.n_parallel = 1
     params.cache_ram_mib = 0

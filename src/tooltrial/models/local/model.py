@@ -21,6 +21,7 @@ from tooltrial.system.threads import in_thread
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_MAX_OUTPUT_TOKENS = 512
 _TOKENS_WORTH_KEEPING = 200
+_PLACEHOLDER = (Message(role="user", text="?"),)
 
 
 class LocalModel(Model):
@@ -50,16 +51,17 @@ class LocalModel(Model):
             await self._running_engine()
 
     async def warm(self, prefix: Prefix) -> None:
-        placeholder = [Message(role="user", text="?")]
         with suppress(ModelFailure):  # the trials meet the same failure, and record it
-            async with self._engine_for(prefix, placeholder) as engine:
-                usage = (await _complete(engine, prefix, placeholder, self.sampling | {"max_tokens": 1})).usage
+            async with self._engine_for(prefix, _PLACEHOLDER) as engine:
+                usage = (await self._rewind(engine, prefix)).usage
                 if usage and usage.input_tokens - usage.cache_read_tokens >= _TOKENS_WORTH_KEEPING:
-                    await self._slots.keep(slot_key(prefix, placeholder))
+                    await self._slots.keep(slot_key(prefix, _PLACEHOLDER))
 
     async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
         asked = time.perf_counter()
         async with self._engine_for(prefix, messages) as engine:
+            if len(messages) == 1 and (prefix.system or prefix.tools or prefix.examples):
+                await self._rewind(engine, prefix)
             queued_seconds = time.perf_counter() - asked
             completion = await _complete(engine, prefix, messages, self.sampling)
         written = completion.written({tool.alias or tool.name for tool in prefix.tools})
@@ -72,6 +74,10 @@ class LocalModel(Model):
         engine, self._engine = self._engine, None
         if engine is not None:
             await engine.stop()
+
+    async def _rewind(self, engine: Engine, prefix: Prefix) -> Completion:
+        """Leaves only the prefix cached, so that neither a reply's rounding nor its time depends on earlier ones."""
+        return await _complete(engine, prefix, _PLACEHOLDER, self.sampling | {"max_tokens": 1})
 
     @asynccontextmanager
     async def _engine_for(self, prefix: Prefix, messages: Sequence[Message]) -> AsyncIterator[Engine]:
