@@ -88,6 +88,11 @@ def test_a_file_without_tasks_takes_its_first(save, name, text):
     assert read_tasks(path) == [NEW.model_copy(update={"id": "1"})]
 
 
+def test_a_small_number_keeps_its_digits_in_yaml():
+    append_tasks(Path("t.yaml"), [Task(id="1", question="How small?", expected=1e-12)])
+    assert "expected: 1e-12\n" in Path("t.yaml").read_text()
+
+
 def test_goldens_keep_their_field_names(save):
     path = save("t.json", '[{"input": "a", "expected_output": "b", "expected_tools": null}]')
     append_tasks(path, [NEW])

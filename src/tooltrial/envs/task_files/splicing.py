@@ -37,8 +37,14 @@ class _Dumper(yaml.SafeDumper):
         needs_quotes = NUMBER.match(data) or not data.isprintable()
         return self.represent_scalar("tag:yaml.org,2002:str", data, style='"' if needs_quotes else None)
 
+    def represent_float(self, data: float) -> yaml.ScalarNode:
+        """PyYAML would write 1e-12 as 1.0e-12, a label with one more digit to match."""
+        return self.represent_scalar("tag:yaml.org,2002:float", str(data))
+
 
 _Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(float, _Dumper.represent_float)
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", NUMBER, list("-0123456789"))
 
 
 def into_json(text: str, path: Path, tasks: list[Task], names: Names) -> str:
