@@ -22,8 +22,6 @@ class _TunedProgress(LiveProgress):
 
     def started(self, trials: int) -> None:
         gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
         super().started(trials)
 
 
@@ -35,18 +33,21 @@ def benchmark_command(experiment: Experiment, *, verbose: bool) -> int:
     finally:
         progress.close()
         if progress.run is not None:
-            _show(progress.run, console, progress)
+            _show(progress.run, console)
+        if progress.folder is not None and (progress.run is None or _lacks_trials(progress.run)):
+            folder = shlex.quote(str(progress.folder))
+            progress.notice(f"To run what is missing: tooltrial --benchmark --resume --run-dir {folder}")
     if run.summary.stopped:
         return RunError.exit_status
     return 0 if all(gate.passed for gate in run.gates) else 1
 
 
-def _show(run: Run, console: Console, progress: LiveProgress) -> None:
+def _show(run: Run, console: Console) -> None:
     if not all(arm.lost == arm.trials for arm in run.summary.arms.values()):
         print_summary(run.summary, console)
         print_gates(run.gates, console)
     say(console, f"\nThe run and its reports are in {run.path}")
-    if run.summary.stopped or any(arm.lost for arm in run.summary.arms.values()):
-        progress.notice(
-            f"To run what is missing: tooltrial --benchmark --resume --run-dir {shlex.quote(str(run.path))}"
-        )
+
+
+def _lacks_trials(run: Run) -> bool:
+    return bool(run.summary.stopped) or any(arm.lost for arm in run.summary.arms.values())

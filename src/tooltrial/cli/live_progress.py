@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from pathlib import Path
 
 from rich import progress as bars
 from rich.table import Column
@@ -32,6 +33,7 @@ class LiveProgress(Notices):
     def __init__(self, *, verbose: bool) -> None:
         super().__init__()
         self.run: Run | None = None
+        self.folder: Path | None = None
         self._verbose = verbose
         self._done: Counter[str] = Counter()
         self._right: Counter[str] = Counter()
@@ -82,8 +84,8 @@ class LiveProgress(Notices):
             self._last_line_at = time.monotonic()
             self.notice(f"{self._done.total():,} of {self._total:,} trials; {self._tally()}")
 
-    def ended(self, run: Run | None) -> None:
-        self.run = run
+    def ended(self, run: Run | None, folder: Path | None) -> None:
+        self.run, self.folder = run, folder
         self.close()
 
     def close(self) -> None:

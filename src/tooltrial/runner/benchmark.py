@@ -98,15 +98,15 @@ async def _run_in(bench: Workbench, run_trial: RunTrial, writer: RunWriter) -> R
         await gather_or_cancel(_work(bench, run_trial, ledger, keys) for _ in range(plan.concurrency))
     except (asyncio.CancelledError, RunError) as stop:
         info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
-        run = None
+        run, folder = None, writer.path if _holds_trials(writer.path) else None
         with suppress(TooltrialError):  # a full disk is reported once
-            run = _conclude(bench, writer, info) if _holds_trials(writer.path) else None
-        progress.ended(run)
+            run = _conclude(bench, writer, info) if folder else None
+        progress.ended(run, folder)
         raise
     if ledger.unstarted and not ledger.is_decided:
         info.stopped = ledger.limits.reason
     run = _conclude(bench, writer, info)
-    progress.ended(run)
+    progress.ended(run, writer.path)
     if all(end in LOST_ENDS for arm in run.summary.arms.values() for end in arm.ends):
         raise RunError(f"Every trial was lost, so nothing was measured. The first: {next(run.results()).trial.error}")
     return run

@@ -1,5 +1,6 @@
 """What a run tells whoever is watching."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tooltrial.records.run_folder import Result
@@ -28,5 +29,5 @@ class Progress:
     def finished(self, result: Result) -> None:
         """The trial is on disk."""
 
-    def ended(self, run: "Run | None") -> None:
-        """The reports are written, also after a stop; None when no trial had finished."""
+    def ended(self, run: "Run | None", folder: Path | None) -> None:
+        """Also after a stop. No folder when no trial had finished, and no run when its reports could not be written."""
