@@ -1,11 +1,14 @@
 """What every test shares: no way to a real provider, seeded properties, and no skips in CI."""
 
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.model_fixtures"]
+
+gc.set_threshold(50_000)  # with this many libraries loaded, a full collection takes a second
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

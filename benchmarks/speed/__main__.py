@@ -53,9 +53,8 @@ async def main(names: list[str], rounds: int) -> None:
                 results[name].append(
                     await measure(command_of(name, concurrency), TRIALS.get(name, DEFAULT_TRIALS), delay)
                 )
-        print(
-            f"\nWith {title}:\n\n| harness | trials/s | range | CPU ms per trial | first result |\n|---|---|---|---|---|"
-        )
+        print(f"\nWith {title}:\n")
+        print("| harness | trials/s | range | CPU ms per trial | first result |\n|---|---|---|---|---|")
         for name, runs in results.items():
             rates = [run.trials_per_second for run in runs]
             spread = f"{min(rates):.0f} to {max(rates):.0f}"

@@ -147,8 +147,11 @@ def test_until_decided_stops_and_the_judge_is_asked_each_question_once(cluster, 
         "    return Score(value=True, reason=reply.text, spends=list(reply.spends))\n"
         "rated = Scorer('rated', ask)\n"
     )
-    verdict = json.dumps({"reason": "It differs.", "verdict": "incorrect"})
-    openai_server.script = lambda request: solve(request) if request.body["model"] == "gpt-4o-mini" else verdict
+
+    def judge(request):
+        return json.dumps({"reason": "Compared.", "verdict": "incorrect" if '"7"' in request.question else "correct"})
+
+    openai_server.script = lambda request: (solve if request.body["model"] == "gpt-4o-mini" else judge)(request)
     judged = ["--judge-model-id", "gpt-4o", "--metrics", "scorers.py:rated"]
     cli(*RUN, *judged, "--arms", "native,none", "--until-decided", "--run-dir", "run", "--ray", cluster.address)
 

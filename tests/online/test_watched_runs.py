@@ -63,7 +63,7 @@ def test_two_watched_folders_are_compared_without_pairing(cli):
     watched("old", *(agent_trace(number) for number in range(1, 41)))
     watched("new", *(agent_trace(number, a=40 if number % 2 else "forty") for number in range(41, 101)))
     shown = cli("compare", "old", "new", "--fail-if-worse", status=1).stdout
-    assert "valid_arguments: worse. From 100% (n = 40) to 50.0% (n = 60)" in shown
+    assert "valid_arguments: worse. From 100.0% (n = 40) to 50.0% (n = 60)" in shown
     assert "Gate failed: --fail-if-worse on agent.valid_arguments" in shown
     assert "Gate passed: --fail-if-worse on agent.redundant_calls" in shown
 

@@ -1,6 +1,5 @@
 """The `tooltrial` command. Everything heavy is imported only by the command that needs it."""
 
-import gc
 import logging
 import os
 import sys
@@ -11,6 +10,7 @@ import click
 
 from tooltrial.cli.gate_options import gate_options
 from tooltrial.cli.options import experiment_from, run_options, scoring_options, set_up_options
+from tooltrial.system.collector import collect_seldom
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import printable
 
@@ -69,7 +69,6 @@ def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose
 
         dry_run_command(experiment_from(options))
     elif benchmark or {"resume", "replay"} & set(given):
-        gc.disable()  # imports make no garbage, and a quarter of start-up went on looking; cli.benchmark turns it on
         from tooltrial.cli.benchmark import benchmark_command
 
         context.exit(benchmark_command(experiment_from(options), verbose=verbose))
@@ -82,6 +81,7 @@ def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose
 
 
 def main() -> None:
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
