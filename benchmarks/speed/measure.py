@@ -1,6 +1,7 @@
 """Runs one harness as a process, and measures it from the model's side, the same way for all."""
 
 import asyncio
+import compileall
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import tooltrial
 from benchmarks.speed.model import ScriptedModel
 
 SERVER = [sys.executable, "-m", "tooltrial", "serve", "math"]
@@ -28,6 +30,7 @@ class Measurement:
 
 
 def tooltrial_command(concurrency: int) -> list[str]:
+    compileall.compile_dir(Path(tooltrial.__file__).parent, quiet=1)  # as pip does for the peers
     flags = ["--tasks", "tasks.json", "--mcp-config", "mcp.json", "--arms", "mcp", "--model-id", "gpt-4o-mini"]
     return [
         sys.executable,

@@ -1,9 +1,12 @@
+import gzip
+from base64 import b64encode
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.models.talk import QUESTION, answered, failure_of, with_add
-from tests.support.scripts import call, http_error, malformed, raw_reply, say, steps
+from tests.support.scripts import call, http_error, in_order, malformed, raw_reply, say, steps
 from tooltrial.models.base import Prefix
 from tooltrial.models.replies import Draft, DraftCall, finish
 from tooltrial.records.messages import Message
@@ -52,6 +55,25 @@ async def test_a_proxy_in_the_environment_is_used(openai_server, open_model, mon
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "")
         assert (await (await open_model("gpt-4o")).reply(Prefix(), QUESTION)).message.text == "from the proxy"
+
+
+async def test_a_redirect_is_followed(openai_server, model):
+    openai_server.script = in_order(raw_reply(b"", 307, {"Location": "/v1/chat/completions?moved"}), "moved")
+    assert (await model.reply(Prefix(), QUESTION)).message.text == "moved"
+
+
+async def test_a_password_in_the_url_is_sent(openai_server, open_model, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", openai_server.env["OPENAI_BASE_URL"].replace("//", "//ann:dummy-word@"))
+    await (await open_model("gpt-4o")).reply(Prefix(), QUESTION)
+    assert openai_server.requests[0].headers["authorization"] == f"Basic {b64encode(b'ann:dummy-word').decode()}"
+
+
+async def test_a_compressed_reply_is_read_and_a_damaged_one_is_retried(openai_server, model):
+    packed = gzip.compress(b'{"choices": [{"message": {"content": "unpacked"}}]}')
+    openai_server.script = raw_reply(packed, headers={"Content-Encoding": "gzip"})
+    assert (await model.reply(Prefix(), QUESTION)).message.text == "unpacked"
+    openai_server.script = raw_reply(packed[5:], headers={"Content-Encoding": "gzip"})
+    assert (await failure_of(model)).kind == "unavailable"
 
 
 async def test_an_error_is_classified_by_what_it_says(openai_server, model):

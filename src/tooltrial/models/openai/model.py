@@ -36,12 +36,11 @@ class OpenAIModel(Model):
 
     async def open(self) -> None:
         self._endpoint = find_endpoint()
-        import anyio
-
         from tooltrial.models.openai.client import create_chat
+        from tooltrial.models.openai.poster import Poster
 
         self._chat = create_chat(self.name, self.settings, self._endpoint)
-        await anyio.sleep(0)  # loads httpx's network layer, or the first trial's latency would include that
+        self._poster = Poster(self._chat.root_async_client)
 
     async def warm(self, prefix: Prefix) -> None:
         self._route(prefix)
@@ -60,6 +59,7 @@ class OpenAIModel(Model):
     async def close(self) -> None:
         if self._chat is not None:
             chat, self._chat = self._chat, None
+            await self._poster.close()
             await chat.root_async_client.close()
 
     def _route(self, prefix: Prefix) -> "ShortCut | Responses":
@@ -77,8 +77,8 @@ class OpenAIModel(Model):
         search = bool(prefix.options.get("builtin_search"))
         if search and not is_served_by_openai(self.name):
             if _QWEN.search(self.name):
-                return ShortCut(self.chat, prefix, {"enable_search": True})
+                return ShortCut(self.chat, self._poster, prefix, {"enable_search": True})
             raise InputError(f"{self.name} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
         if search or self.chat._use_responses_api({"tools": [write_tool(tool) for tool in prefix.tools[:1]]}):
-            return Responses(self.chat, prefix, search=search)
-        return ShortCut(self.chat, prefix, {})
+            return Responses(self.chat, self._poster, prefix, search=search)
+        return ShortCut(self.chat, self._poster, prefix, {})

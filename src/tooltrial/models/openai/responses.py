@@ -11,6 +11,7 @@ from tooltrial.models.history import own_reasoning
 from tooltrial.models.langchain_messages import system_messages, to_langchain
 from tooltrial.models.openai.bodies import read_body, read_usage
 from tooltrial.models.openai.completions import write_tool
+from tooltrial.models.openai.poster import Poster, encode
 from tooltrial.models.replies import Draft, DraftCall
 from tooltrial.records.messages import Message
 
@@ -18,7 +19,8 @@ from tooltrial.records.messages import Message
 class Responses:
     """Requests that share a prefix. The provider stores none, so reasoning travels encrypted."""
 
-    def __init__(self, chat: ChatOpenAI, prefix: Prefix, *, search: bool) -> None:
+    def __init__(self, chat: ChatOpenAI, poster: Poster, prefix: Prefix, *, search: bool) -> None:
+        self._poster = poster
         self._chat = chat.model_copy(update={"use_responses_api": True})
         self._opening = system_messages(prefix.system) + self._write(prefix.examples)
         self._options: dict[str, Any] = {"store": False}
@@ -30,8 +32,8 @@ class Responses:
     async def send(self, messages: Sequence[Message]) -> Draft:
         payload = self._chat._get_request_payload(self._opening + self._write(messages), **self._options)
         # Read raw, because ChatOpenAI raises on arguments that are no object, and loses a failure's code.
-        response = await self._chat.root_async_client.responses.with_raw_response.create(**payload)
-        return read_body(self._chat.model_name, response.content, _read_response)
+        content = await self._poster.post("/responses", encode(payload))
+        return read_body(self._chat.model_name, content, _read_response)
 
     def _write(self, messages: Sequence[Message]) -> list[BaseMessage]:
         model = self._chat.model_name
