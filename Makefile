@@ -13,7 +13,9 @@ demo: .venv/.installed-local
 	@echo "Four tasks show the flow, and cannot decide anything. For the whole suite:"
 	@echo "  $(BIN)/tooltrial --benchmark --arms mcp,none"
 
+# Tests start the command hundreds of times, and where Python may not cache bytecode each start would compile it.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
 
 lint: .venv/.installed-dev

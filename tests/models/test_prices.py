@@ -1,6 +1,8 @@
+import genai_prices
 import pytest
+from genai_prices.data_snapshot import get_snapshot
 
-from tooltrial.models.prices import cost_of
+from tooltrial.models.prices import Listing, cost_of
 from tooltrial.records.usage import Price, Usage
 
 USAGE = Usage(input_tokens=1010, output_tokens=5, cache_read_tokens=1000)
@@ -45,3 +47,17 @@ def test_a_compatible_endpoint_has_its_own_prices(monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:8000/v1")
     assert cost_of("openai:gpt-oss-20b", USAGE, {}) is None
     assert cost_of("openai:gpt-4o-mini", USAGE, {}) > 0
+
+
+def test_every_listed_model_costs_what_the_list_says():
+    counts = [
+        {"input_tokens": 1010, "output_tokens": 5, "cache_read_tokens": 700, "cache_write_tokens": 300},
+        {"input_tokens": 900_000, "output_tokens": 7},
+    ]
+    models = [(seller, model) for seller in get_snapshot().providers for model in seller.models]
+    assert len(models) > 500
+    for seller, model in models:
+        listing = Listing(seller, model)
+        for usage in counts:
+            listed = float(model.calc_price(genai_prices.Usage(**usage), seller).total_price)
+            assert listing.cost(Usage(**usage)) == pytest.approx(listed, rel=1e-12), model.id

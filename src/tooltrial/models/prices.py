@@ -10,6 +10,13 @@ from tooltrial.records.usage import Price, Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
+_A_MILLION_TOKENS_OF = {
+    "input": Usage(input_tokens=10**6, output_tokens=0),
+    "output": Usage(input_tokens=0, output_tokens=10**6),
+    "cache_read": Usage(input_tokens=10**6, output_tokens=0, cache_read_tokens=10**6),
+    "cache_write": Usage(input_tokens=10**6, output_tokens=0, cache_write_tokens=10**6),
+}
+
 
 def cost_of(model_id: str, usage: Usage | None, own_prices: Mapping[str, Price]) -> float | None:
     """US dollars for one request to `provider:name`; None where the usage or the price is unknown."""
@@ -39,19 +46,43 @@ def _own_cost(price: Price, usage: Usage) -> float:
 def _listed_cost(model_id: str, usage: Usage) -> float | None:
     provider, _, name = model_id.partition(":")
     listing = None if provider == "local" else _listing(provider, name, endpoint_url())
-    if listing is None:
-        return None
-    import genai_prices
+    return None if listing is None else listing.cost(usage)
 
-    seller, model = listing
-    try:
-        return float(model.calc_price(genai_prices.Usage(**usage.model_dump()), seller).total_price)
-    except ValueError:  # counts that contradict each other
-        return None
+
+class Listing:
+    """A model on the list. One whose price has no tiers, dates or fee is read once, since the list is slow to ask."""
+
+    def __init__(self, seller: "Provider", model: "ModelInfo") -> None:
+        self._seller, self._model = seller, model
+        self._flat_price = self._read_flat_price()
+
+    def cost(self, usage: Usage) -> float | None:
+        if self._flat_price and usage.cache_read_tokens + usage.cache_write_tokens <= usage.input_tokens:
+            return _own_cost(self._flat_price, usage)
+        return self._ask(usage)
+
+    def _ask(self, usage: Usage) -> float | None:
+        import genai_prices
+
+        try:
+            return float(self._model.calc_price(genai_prices.Usage(**usage.model_dump()), self._seller).total_price)
+        except ValueError:  # counts that contradict each other
+            return None
+
+    def _read_flat_price(self) -> Price | None:
+        from genai_prices.types import TieredPrices
+
+        prices = self._model.prices
+        if isinstance(prices, list) or any(isinstance(price, TieredPrices) for price in vars(prices).values()):
+            return None
+        rates = {part: self._ask(usage) for part, usage in _A_MILLION_TOKENS_OF.items()}
+        if None in rates.values() or self._ask(Usage(input_tokens=0, output_tokens=0)) != 0:
+            return None
+        return Price.model_validate(rates)
 
 
 @cache
-def _listing(provider: str, name: str, openai_url: str) -> "tuple[Provider, ModelInfo] | None":
+def _listing(provider: str, name: str, openai_url: str) -> Listing | None:
     from genai_prices.data_snapshot import get_snapshot
 
     prices = get_snapshot()
@@ -65,6 +96,6 @@ def _listing(provider: str, name: str, openai_url: str) -> "tuple[Provider, Mode
             if not is_served_by_openai(name):
                 return None
     try:
-        return prices.find_provider_model(name, None, seller, None)
+        return Listing(*prices.find_provider_model(name, None, seller, None))
     except LookupError:
         return None
