@@ -1,14 +1,9 @@
 """A user's own scorer: one function from a task and a trial to a score."""
 
 import asyncio
-import importlib
 import inspect
-import itertools
-import sys
 from collections.abc import Callable
 from numbers import Real
-from pathlib import Path
-from types import ModuleType
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import SCORERS
@@ -19,10 +14,9 @@ from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError, describe
 from tooltrial.system.names import did_you_mean
 from tooltrial.system.threads import in_thread
+from tooltrial.system.user_modules import load_module
 
 TIMEOUT = 300.0
-
-_load_numbers = itertools.count()
 
 
 def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
@@ -67,7 +61,7 @@ def load_user_scorer(target: str) -> Scorer:
     place, _, name = target.rpartition(":")
     if not place or not name.isidentifier():
         raise InputError(f"Name a scorer of your own as FILE.py:function or module:function, not '{target}'.")
-    module = _load(place)
+    module = load_module(place, "scorers")
     if not hasattr(module, name):
         known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
         raise InputError(f"{place} has no function named '{name}'.{did_you_mean(name, known)}")
@@ -76,24 +70,3 @@ def load_user_scorer(target: str) -> Scorer:
     if scorer.name == CORRECT_ANS or scorer.name in SCORERS.names():
         raise InputError(f"There is already a scorer named '{scorer.name}'. Give the function in {place} another name.")
     return scorer
-
-
-def _load(place: str) -> ModuleType:
-    is_file = place.endswith(".py")
-    if is_file and not Path(place).is_file():
-        raise InputError(f"There is no Python file at {place}.")
-    folder = str(Path(place).resolve().parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
-    try:
-        return _run_file(Path(place)) if is_file else importlib.import_module(place)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"The scorers in {place} failed to load: {describe(error)}") from None
-
-
-def _run_file(path: Path) -> ModuleType:
-    module = ModuleType(f"tooltrial_user_scorers_{next(_load_numbers)}")
-    module.__file__ = str(path.resolve())
-    sys.modules[module.__name__] = module  # dataclasses look their module up there
-    exec(compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True), vars(module))
-    return module

@@ -105,7 +105,7 @@ class Cluster:
         if not count:
             raise RunError("The Ray cluster has no CPU to run a worker on. Add a node, or start one with --num-cpus.")
         kind = ray.remote(Worker).options(num_cpus=1, scheduling_strategy="SPREAD", enable_task_events=False)
-        actors = [kind.remote() for _ in range(count)]
+        actors: list[Any] = [kind.remote() for _ in range(count)]
         greetings = {asyncio.wrap_future(actor.identify.remote().future()): actor for actor in actors}
         try:
             placed, _ = await asyncio.wait(greetings, timeout=_FIRST_WORKER_SECONDS, return_when="FIRST_COMPLETED")
