@@ -20,8 +20,8 @@ REQUIREMENTS = {
     "create_agent": ["langchain", "langchain-openai", "langchain-mcp-adapters>=0.3.2", "mcp<2"],
     "floor": ["aiohttp", "mcp<2"],
 }
-# The slowest peer gets fewer trials, or it would take most of the time.
-TRIALS = {"inspect": 256}
+# The slower peers get fewer trials, or they would take most of the time.
+TRIALS = {"inspect": 256, "pydantic_evals": 512}
 DEFAULT_TRIALS = 1024
 SCENARIOS = {"an instant model, 16 at once": (0.0, 16), "a 200 ms model, 128 at once": (0.2, 128)}
 
