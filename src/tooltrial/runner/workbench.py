@@ -38,8 +38,8 @@ from tooltrial.system.threads import in_thread
 from tooltrial.system.tracing import NO_TRACER, Span, open_tracer
 
 log = logging.getLogger(__name__)
-# A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
 _SILENT_WARMING_SECONDS = 10
+# A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
 _PROVIDER_GRACE_SECONDS = 10
 
 
