@@ -18,8 +18,8 @@ from statistics import median
 from tests.html_report.browser import chromium, settle
 from tests.html_report.runs import varied_run
 from tooltrial.records.run_folder import RunFolder
-from tooltrial.report.html.page import write_html
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.views.html.page import write_html
 
 ARMS = ("native", "mcp", "mcp:short", "none")
 OPENINGS = 5

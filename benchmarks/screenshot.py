@@ -12,8 +12,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # so that it also runs by it
 
 from tests.html_report.browser import chromium, settle
 from tooltrial.records.run_folder import RunFolder
-from tooltrial.report.html.page import write_html
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.views.html.page import write_html
 
 WIDTH = 1200
 

@@ -7,7 +7,7 @@ import asyncio
 import sys
 
 from benchmarks.speed.measure import measure, tooltrial_command
-from tooltrial.runner.plan import DEFAULT_CONCURRENCY
+from tooltrial.runner.planning.plan import DEFAULT_CONCURRENCY
 
 TURN_SECONDS = 0.2
 

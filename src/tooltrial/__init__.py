@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tooltrial.records.trial import Trial
     from tooltrial.records.usage import Price, Usage
     from tooltrial.runner.api import arun, open_run, run
-    from tooltrial.runner.experiment_file import load_experiment
+    from tooltrial.runner.planning.experiment_file import load_experiment
     from tooltrial.runner.run import Run
     from tooltrial.system.errors import InputError, RunError, TooltrialError
 
@@ -66,7 +66,7 @@ _HOMES = {
     "records.trial": ("Trial",),
     "records.usage": ("Price", "Usage"),
     "runner.api": ("arun", "open_run", "run"),
-    "runner.experiment_file": ("load_experiment",),
+    "runner.planning.experiment_file": ("load_experiment",),
     "runner.run": ("Run",),
     "system.errors": ("InputError", "RunError", "TooltrialError"),
 }

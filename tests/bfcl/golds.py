@@ -1,7 +1,7 @@
 """Builds calls out of BFCL's accepted values, and grades them."""
 
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.bfcl import bfcl_match
+from tooltrial.eval_functions.calls.bfcl import bfcl_match
 from tooltrial.records.trial import ToolCall, Trial
 
 SIZES = {"simple_python": 400, "multiple": 200, "parallel": 200, "parallel_multiple": 200, "irrelevance": 240}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.bfcl.golds import grade
-from tooltrial.eval_functions.bfcl_values import TYPES
+from tooltrial.eval_functions.calls.bfcl_values import TYPES
 from tooltrial.records.task import Task
 from tooltrial.records.trial import ToolCall
 

@@ -2,7 +2,7 @@
 
 from tooltrial.envs.database.execution import execute
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.sql_match import EVIDENCE, sql_match
+from tooltrial.eval_functions.sql.match import EVIDENCE, sql_match
 from tooltrial.records.trial import ToolCall, Trial
 
 

@@ -9,7 +9,7 @@ from tests.database.calling import serve, use
 from tooltrial.envs.database.env import DatabaseEnv
 from tooltrial.envs.database.execution import read_gold
 from tooltrial.envs.database.golds import gold_queries
-from tooltrial.eval_functions.matching import match_answer
+from tooltrial.eval_functions.answers.matching import match_answer
 from tooltrial.servers.database.sample.load import bundled_url, load_sample
 from tooltrial.servers.database.urls import parse_url
 from tooltrial.system.errors import InputError

@@ -10,8 +10,8 @@ from tooltrial.envs.database import execution
 from tooltrial.envs.database.checks import check_task
 from tooltrial.envs.database.golds import gold_queries
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.sql_match import asks_for_order, sql_match
-from tooltrial.eval_functions.sql_results import comparable, holds_gold
+from tooltrial.eval_functions.sql.match import asks_for_order, sql_match
+from tooltrial.eval_functions.sql.results import comparable, holds_gold
 from tooltrial.records.task import Task
 from tooltrial.records.trial import ToolCall
 from tooltrial.system.errors import InputError

@@ -13,7 +13,7 @@ from tests.database.grading import grade, observed
 from tooltrial.envs.database.env import DatabaseEnv
 from tooltrial.envs.database.golds import gold_queries
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.sql_match import asks_for_order, sql_match
+from tooltrial.eval_functions.sql.match import asks_for_order, sql_match
 from tooltrial.records.trial import ToolCall
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.guard import refuse_writes

@@ -8,7 +8,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 import tooltrial
 from tests.deployed.loopback import Loopback
 from tests.support.scripts import call, say, steps
-from tooltrial.system.tracing import CONTENT_VARIABLE, NO_TRACER, open_tracer
+from tooltrial.system.tracing import CONTENT_VARIABLE, open_tracer
+from tooltrial.system.tracing.spans import NO_TRACER
 
 ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
 
@@ -98,7 +99,7 @@ def test_without_the_variables_no_tracer_is_loaded(openai_server):
     program = (
         "import sys, tooltrial\n"
         "run = tooltrial.run(tooltrial.Experiment(limit=1, arms=['native'], model_id='gpt-4o-mini'))\n"
-        "print(next(run.results()).trial.trace_id, 'tooltrial.system.tracing_otel' in sys.modules)"
+        "print(next(run.results()).trial.trace_id, 'tooltrial.system.tracing.otel' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["None", "False"]
 

@@ -10,8 +10,8 @@ from tooltrial.records.score import Score, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Timing, ToolCall, Trial, Turn
 from tooltrial.records.usage import Usage
-from tooltrial.report.html.page import write_html
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.views.html.page import write_html
 
 GROUPS = {"add": "arithmetic", "multiply": "arithmetic", "median": "statistics", "files/area": "geometry"}
 ENDS = {"answered": 92, "step_limit": 2, "timeout": 1, "server_error": 1, "outage": 2, "harness_error": 1}

@@ -3,7 +3,7 @@
 import re
 
 from tests.html_report.browser import settle
-from tooltrial.report import measures
+from tooltrial.report.summary import measures
 
 
 def ids_in(page):

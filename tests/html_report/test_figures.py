@@ -7,7 +7,7 @@ import pytest
 from tests.html_report.browser import settle
 from tests.html_report.runs import varied_run
 from tests.report.runs import call, make_run, paired, turn
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
 
 CLICK_EACH_FIGURE = """async () => {
   const seen = [];

@@ -12,8 +12,8 @@ from tooltrial.records.run_writer import RunWriter
 from tooltrial.records.score import Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Timing
-from tooltrial.report.html.page import write_html
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.views.html.page import write_html
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!-- {{ 7*7 }} '\"&amp;#&=%2F 北京 \u202egnorw"
 

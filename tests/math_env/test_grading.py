@@ -3,7 +3,7 @@
 from tests.math_env.test_tasks import TASKS
 from tests.math_env.workings import ANSWERS
 from tooltrial.envs.math.env import MathEnv
-from tooltrial.eval_functions.answers import answer_match
+from tooltrial.eval_functions.answers.scorers import answer_match
 from tooltrial.eval_functions.base import ScoringContext
 from tooltrial.records.trial import Trial
 

@@ -10,7 +10,7 @@ from tests.online.support import Watching, agent_trace
 from tooltrial.envs.task_files import read_tasks
 from tooltrial.eval_functions.statistics.intervals import wilson
 from tooltrial.online.promote import Choice, promote
-from tooltrial.report.traffic_changes import _joined, _two_rates_p
+from tooltrial.report.changes.traffic import _joined, _two_rates_p
 
 
 def watched(folder, *traces):

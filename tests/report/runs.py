@@ -14,7 +14,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec, ToolDefinition
 from tooltrial.records.trial import Timing, ToolCall, Trial, Turn
 from tooltrial.records.usage import Usage
-from tooltrial.report.terminal import print_summary
+from tooltrial.report.views.terminal import print_summary
 
 LETTERS = {
     "R": {},

@@ -2,10 +2,10 @@ import pytest
 
 from tests.report.runs import OUTSIDE, arm, comparison, make_run, paired, tool
 from tooltrial.records.task import Task
-from tooltrial.report.assertions import assert_no_worse_than
-from tooltrial.report.change_gates import check_change_gates
-from tooltrial.report.run_changes import compare_runs
-from tooltrial.report.summary import summarise
+from tooltrial.report.changes.runs import compare_runs
+from tooltrial.report.gates.assertions import assert_no_worse_than
+from tooltrial.report.gates.changes import check_change_gates
+from tooltrial.report.summary.build import summarise
 from tooltrial.system.errors import InputError
 
 

@@ -7,10 +7,10 @@ from markdown_it import MarkdownIt
 from tests.report.runs import make_run, turn
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
-from tooltrial.report.assertions import assert_at_least, assert_at_most
-from tooltrial.report.gates import check_gates, validate_gates
+from tooltrial.report.gates.assertions import assert_at_least, assert_at_most
+from tooltrial.report.gates.thresholds import check_gates, validate_gates
 from tooltrial.report.outputs import apply_gates
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
 from tooltrial.system.errors import InputError
 
 

@@ -13,8 +13,8 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import Timing
 from tooltrial.report import numbers
 from tooltrial.report.outputs import write_reports
-from tooltrial.report.summary import summarise
-from tooltrial.report.table import csv_cell, dataframe
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.views.table import csv_cell, dataframe
 from tooltrial.system.errors import InputError
 
 LEADING = (

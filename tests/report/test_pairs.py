@@ -2,9 +2,9 @@ import pytest
 
 from tests.report.runs import arm, info_of, make_run, printed, tool
 from tooltrial.records.tools import ServerSpec
-from tooltrial.report.pairs import pairs_of
-from tooltrial.report.summary import summarise
-from tooltrial.report.tool_changes import describe_change, tool_changes
+from tooltrial.report.changes.tools import describe_change, tool_changes
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.summary.pairs import pairs_of
 
 IDENTICAL = "can differ only by chance or transport faults"
 

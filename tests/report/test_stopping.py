@@ -4,10 +4,10 @@ import pytest
 
 from tests.report.runs import comparison, make_run, paired, printed
 from tooltrial.records.experiment import Experiment
-from tooltrial.report.gates import check_gates
-from tooltrial.report.measures import by_task
-from tooltrial.report.stopping import Stopping
-from tooltrial.report.summary import summarise
+from tooltrial.report.gates.thresholds import check_gates
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.summary.measures import by_task
+from tooltrial.report.summary.stopping import Stopping
 
 
 def stop_of(outcomes, **settings):

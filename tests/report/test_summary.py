@@ -9,7 +9,7 @@ from tooltrial.records.score import Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Timing, Trial
 from tooltrial.report.outputs import write_reports
-from tooltrial.report.summary import summarise
+from tooltrial.report.summary.build import summarise
 
 
 def summary_of(outcomes, **settings):

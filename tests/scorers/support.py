@@ -1,4 +1,4 @@
-from tooltrial.eval_functions.answers import match_answer
+from tooltrial.eval_functions.answers.scorers import match_answer
 from tooltrial.eval_functions.base import JudgeReply
 from tooltrial.records.task import Task
 from tooltrial.records.trial import ToolCall, Trial

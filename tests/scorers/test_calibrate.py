@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.scripts import by_question, http_error
-from tooltrial.eval_functions.agreement import Pair, measure_agreement, measure_gain
+from tooltrial.eval_functions.statistics.agreement import Pair, measure_agreement, measure_gain
 from tooltrial.eval_functions.statistics.intervals import wilson
-from tooltrial.runner.calibrate import calibrate, choose_rows
-from tooltrial.runner.verdict_files import read_judged_answers
+from tooltrial.runner.grading.calibrate import calibrate, choose_rows
+from tooltrial.runner.grading.verdict_files import read_judged_answers
 from tooltrial.system.errors import InputError
 
 ROWS = """\

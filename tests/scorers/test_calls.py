@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.scorers.support import call, task, trial
-from tooltrial.eval_functions import tool_correctness as correctness
-from tooltrial.eval_functions.answers import answer_match, correct_result
+from tooltrial.eval_functions.answers.scorers import answer_match, correct_result
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.calls import argument_accuracy, call_recall, calls_match, tool_selection_accuracy
-from tooltrial.eval_functions.pairing import best_pairs
+from tooltrial.eval_functions.calls import tool_correctness as correctness
+from tooltrial.eval_functions.calls.pairing import best_pairs
+from tooltrial.eval_functions.calls.scorers import argument_accuracy, call_recall, calls_match, tool_selection_accuracy
 from tooltrial.records.tools import ToolDefinition
 
 MEAN = ToolDefinition(

@@ -4,11 +4,11 @@ import pytest
 
 from tests.scorers.support import ScriptedJudge, call, task, trial
 from tests.support.scripts import http_error
-from tooltrial.eval_functions import rubrics
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.judged import answer_judged
+from tooltrial.eval_functions.judges import rubrics
+from tooltrial.eval_functions.judges.answer import answer_judged
 from tooltrial.records.tools import ToolDefinition
-from tooltrial.runner.judging import open_judge
+from tooltrial.runner.grading.judge import open_judge
 
 pytestmark = pytest.mark.anyio
 

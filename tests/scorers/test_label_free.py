@@ -5,7 +5,7 @@ import pytest
 
 from tests.scorers.support import call, task, trial
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.label_free import redundant_calls, valid_arguments
+from tooltrial.eval_functions.calls.label_free import redundant_calls, valid_arguments
 from tooltrial.records.tools import ToolDefinition
 
 SCHEMA = {

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tooltrial.envs.search.env import SearchEnv
-from tooltrial.eval_functions.matching import holds_expected, match_answer
+from tooltrial.eval_functions.answers.matching import holds_expected, match_answer
 from tooltrial.servers.search.corpus import BUNDLED_CORPUS
 from tooltrial.servers.search.local import LocalProvider
 from tooltrial.servers.search.results import as_snippets

@@ -128,7 +128,7 @@ async def test_memory_is_bounded_for_one_process_and_for_all_together(run):
 
 
 async def test_processes_output_and_file_size_are_bounded(run, monkeypatch):
-    monkeypatch.setattr("tooltrial.system.sandbox_process.MAX_PROCESSES", 10)
+    monkeypatch.setattr("tooltrial.system.sandbox.process.MAX_PROCESSES", 10)
     assert (await run("for n in $(seq 20); do sleep 100 & done; wait")).stopped == "for running more than 10 processes"
     assert (await run("yes")).stopped == "for printing more than 32 MB"
     assert (await run("truncate -s 3G sparse")).status != 0

@@ -11,9 +11,9 @@ from tests.support.scripts import by_question, call
 from tests.workspace.support import FIX, WITH_PYTEST, does, findings_of, git, results_of, shell, verdict
 from tooltrial.envs.workspace.env import WorkspaceEnv
 from tooltrial.envs.workspace.task_spec import TaskSpec
-from tooltrial.runner.import_swebench import import_swebench
+from tooltrial.runner.grading.import_swebench import import_swebench
+from tooltrial.runner.grading.rescore import rescore
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.rescore import rescore
 from tooltrial.system.errors import InputError
 
 pytestmark = pytest.mark.anyio

@@ -14,10 +14,10 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import End, ToolCall, Trial, Turn
 from tooltrial.records.usage import Price
 from tooltrial.system.clock import Clock
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.concurrency import gather_or_cancel
+from tooltrial.system.errors import did_you_mean
 from tooltrial.system.redaction import may_hold_secret, redact_data
-from tooltrial.system.tasks import gather_or_cancel
-from tooltrial.system.tracing import NO_SPAN, Span
+from tooltrial.system.tracing.spans import NO_SPAN, Span
 
 MAX_CALLS_PER_TURN = 128
 _CALL_ENDS: dict[str, End] = {"server_error": "server_error", "in_flight": "server_error", "outage": "outage"}

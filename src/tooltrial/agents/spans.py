@@ -7,7 +7,7 @@ from typing import Any
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall, Trial, Turn
-from tooltrial.system.tracing import Span, Tracer
+from tooltrial.system.tracing.spans import Span, Tracer
 
 _PROVIDERS = {"bedrock": "aws.bedrock"}
 

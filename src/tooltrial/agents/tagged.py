@@ -6,9 +6,8 @@ from itertools import groupby
 
 from tooltrial.agents.episode import Episode
 from tooltrial.agents.react import ReactAgent
-from tooltrial.eval_functions.reading.thinking import without_thinking
 from tooltrial.models.base import Prefix
-from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.messages import CallRequest, Message, without_thinking
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
 

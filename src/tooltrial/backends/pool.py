@@ -12,7 +12,7 @@ from tooltrial.backends.toolbox import LiveToolbox
 from tooltrial.records.arm import Arm
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
 from tooltrial.servers.signals import Completer
-from tooltrial.system.tasks import gather_or_cancel
+from tooltrial.system.concurrency import gather_or_cancel
 
 
 class ServerPool:

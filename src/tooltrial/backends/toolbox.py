@@ -13,8 +13,7 @@ from tooltrial.records.tools import ARM_MODEL, ServerSpec, ToolDefinition
 from tooltrial.records.trial import ToolCall
 from tooltrial.records.usage import Spend
 from tooltrial.system.clock import Clock
-from tooltrial.system.errors import InputError, RunError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, RunError, did_you_mean
 
 MAX_RESULT_CHARACTERS = 500_000
 

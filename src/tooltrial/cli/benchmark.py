@@ -11,9 +11,9 @@ from tooltrial.cli.display import say, stdout_console
 from tooltrial.cli.live_progress import LiveProgress
 from tooltrial.cli.signals import run_until_signal
 from tooltrial.records.experiment import Experiment
-from tooltrial.report.terminal import print_gates, print_summary
-from tooltrial.runner.benchmark import run_benchmark
+from tooltrial.report.views.terminal import print_gates, print_summary
 from tooltrial.runner.run import Run
+from tooltrial.runner.running.benchmark import run_benchmark
 from tooltrial.system.errors import RunError
 
 

@@ -38,8 +38,8 @@ def command(
     from tooltrial.cli.display import Notices, stdout_console
     from tooltrial.cli.signals import run_until_signal
     from tooltrial.report.outputs import check_output_path
-    from tooltrial.runner.calibrate import JUDGE, calibrate, choose_rows
-    from tooltrial.runner.verdict_files import read_judged_answers
+    from tooltrial.runner.grading.calibrate import JUDGE, calibrate, choose_rows
+    from tooltrial.runner.grading.verdict_files import read_judged_answers
     from tooltrial.system.errors import InputError, RunError
     from tooltrial.system.redaction import remember_environment
 

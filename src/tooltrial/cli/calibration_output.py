@@ -8,12 +8,12 @@ from rich.table import Table
 
 from tooltrial.cli.display import say
 from tooltrial.envs.task_files.delimited import guarded
-from tooltrial.eval_functions.agreement import BOTH_RIGHT, BOTH_WRONG, ONLY_GRADER, ONLY_PERSON, Estimate
-from tooltrial.eval_functions.matching import label_text, show_expected
+from tooltrial.eval_functions.answers.matching import label_text, show_expected
+from tooltrial.eval_functions.statistics.agreement import BOTH_RIGHT, BOTH_WRONG, ONLY_GRADER, ONLY_PERSON, Estimate
 from tooltrial.eval_functions.wording import as_json
 from tooltrial.records.usage import known_cost, known_usage
 from tooltrial.report import numbers
-from tooltrial.runner.calibrate import JUDGE, Calibration
+from tooltrial.runner.grading.calibrate import JUDGE, Calibration
 from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line, printable
 

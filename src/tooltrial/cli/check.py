@@ -18,7 +18,7 @@ from tooltrial.models.tool_checks import definition_tokens
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report import numbers
-from tooltrial.runner.check import check
+from tooltrial.runner.checking.check import check
 from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line
 

@@ -19,10 +19,10 @@ def command(
     """Pair two runs by task and arm: what was fixed, broken and changed."""
     from tooltrial.cli.display import stdout_console
     from tooltrial.records.run_folder import RunFolder
-    from tooltrial.report.change_gates import check_change_gates
-    from tooltrial.report.changes import changes_between
+    from tooltrial.report.changes.traffic import changes_between
+    from tooltrial.report.gates.changes import check_change_gates
     from tooltrial.report.outputs import write_change_files
-    from tooltrial.report.terminal import print_gates, print_run_changes
+    from tooltrial.report.views.terminal import print_gates, print_run_changes
 
     changes, console = changes_between(RunFolder(old), RunFolder(new)), stdout_console()
     gates = check_change_gates(changes, fail_if_worse=fail_if_worse, max_drop=max_drop)

@@ -12,8 +12,8 @@ from tooltrial.cli.live_progress import plan_sentence
 from tooltrial.cli.signals import run_until_signal
 from tooltrial.records.experiment import Experiment
 from tooltrial.report import numbers
-from tooltrial.runner.benchmark import plan_benchmark
-from tooltrial.runner.estimate import TOKENS_PER_REPLY, TOKENS_PER_RESULT, estimate
+from tooltrial.runner.checking.estimate import TOKENS_PER_REPLY, TOKENS_PER_RESULT, estimate
+from tooltrial.runner.running.benchmark import plan_benchmark
 from tooltrial.system.errors import InputError
 
 

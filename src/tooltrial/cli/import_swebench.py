@@ -6,8 +6,8 @@ import click
 
 from tooltrial.cli.display import Notices, stdout_console
 from tooltrial.cli.signals import run_until_signal
-from tooltrial.report.terminal import print_summary
-from tooltrial.runner.import_swebench import import_swebench
+from tooltrial.report.views.terminal import print_summary
+from tooltrial.runner.grading.import_swebench import import_swebench
 
 
 @click.command("import-swebench")

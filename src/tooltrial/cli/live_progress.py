@@ -12,7 +12,7 @@ from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS
 from tooltrial.records.trial import ToolCall, Trial
 from tooltrial.report.numbers import counted
-from tooltrial.runner.plan import Plan
+from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.run import Run
 from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line

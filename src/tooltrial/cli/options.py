@@ -108,7 +108,7 @@ run_options = _together(
 
 
 def experiment_from(options: Mapping[str, Any]) -> "Experiment":
-    from tooltrial.runner.experiment_file import load_experiment
+    from tooltrial.runner.planning.experiment_file import load_experiment
 
     given: dict[str, Any] = {
         "prices" if name == "price" else name: list(value) if isinstance(value, tuple) else value

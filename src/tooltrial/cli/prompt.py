@@ -4,8 +4,8 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TextIO
 
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.paths import cache_dir
-from tooltrial.system.threads import in_thread
 
 PROMPT = ">>> "
 LineReader = Callable[[], Awaitable[str | None]]

@@ -16,8 +16,7 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.trial import ToolCall, Trial
 from tooltrial.report import numbers
 from tooltrial.runner.conversation import Conversation
-from tooltrial.system.errors import InputError, TooltrialError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, TooltrialError, did_you_mean
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import one_line
 

@@ -17,10 +17,10 @@ def command(run: Path, output: Path | None, **gate_settings: Any) -> None:
     from tooltrial.cli.display import stdout_console
     from tooltrial.records.experiment import Experiment
     from tooltrial.records.run_folder import RunFolder
-    from tooltrial.report.gates import validate_gates
+    from tooltrial.report.gates.thresholds import validate_gates
     from tooltrial.report.outputs import apply_gates, write_reports
-    from tooltrial.report.terminal import print_gates, print_summary
-    from tooltrial.runner.exports import export_env_files
+    from tooltrial.report.views.terminal import print_gates, print_summary
+    from tooltrial.runner.run import export_env_files
     from tooltrial.system.terminal import printable
 
     folder, console = RunFolder(run), stdout_console()

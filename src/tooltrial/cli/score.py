@@ -10,8 +10,8 @@ from tooltrial.cli.display import Notices, stdout_console
 from tooltrial.cli.gate_options import gate_options
 from tooltrial.cli.options import config_option, experiment_from, scoring_options
 from tooltrial.cli.signals import run_until_signal
-from tooltrial.report.terminal import print_gates, print_summary
-from tooltrial.runner.rescore import rescore
+from tooltrial.report.views.terminal import print_gates, print_summary
+from tooltrial.runner.grading.rescore import rescore
 
 
 @click.command("score")

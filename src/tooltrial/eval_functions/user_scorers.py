@@ -11,9 +11,8 @@ from tooltrial.eval_functions.wording import shorten
 from tooltrial.records.score import CORRECT_ANS, Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
-from tooltrial.system.errors import InputError, describe
-from tooltrial.system.names import did_you_mean
-from tooltrial.system.threads import in_thread
+from tooltrial.system.concurrency import in_thread
+from tooltrial.system.errors import InputError, describe, did_you_mean
 from tooltrial.system.user_modules import load_module
 
 TIMEOUT = 300.0

@@ -4,8 +4,7 @@ import os
 import re
 
 from tooltrial.models.base import Model, ModelSettings
-from tooltrial.system.errors import InputError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.plugins import Plugins
 
 DEFAULT_MODEL_ID = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"

@@ -15,7 +15,7 @@ from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.trial import End, Timing, Trial
 from tooltrial.records.usage import Price
-from tooltrial.runner.arms import AGENT_ARM
+from tooltrial.runner.planning.arms import AGENT_ARM
 from tooltrial.system.redaction import redact_message
 
 NO_QUESTION = "(the trace does not show the question)"

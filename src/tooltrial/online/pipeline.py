@@ -26,7 +26,7 @@ from tooltrial.records.score import Score, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial
 from tooltrial.report.numbers import counted
-from tooltrial.runner.arms import AGENT_ARM
+from tooltrial.runner.planning.arms import AGENT_ARM
 from tooltrial.runner.progress import Progress
 from tooltrial.system.errors import RunError, describe
 

@@ -11,10 +11,9 @@ from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIA
 from tooltrial.records.score import CORRECT_ANS
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS
-from tooltrial.report.gates import gates_of
+from tooltrial.report.gates.thresholds import gates_of
 from tooltrial.report.outputs import CSV_FILE, SUMMARY_FILE
-from tooltrial.system.errors import InputError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import redact, remember_environment
 from tooltrial.system.terminal import one_line
 

@@ -10,10 +10,9 @@ import httpx
 from tooltrial.envs.base import Env
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
-from tooltrial.report.gates import gates_of
-from tooltrial.runner.grader import Grader
-from tooltrial.system.errors import InputError
-from tooltrial.system.names import did_you_mean
+from tooltrial.report.gates.thresholds import gates_of
+from tooltrial.runner.grading.grader import Grader
+from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_secret
 
 _WITHOUT_JUDGE = ("valid_arguments", "redundant_calls")

@@ -14,14 +14,14 @@ from tooltrial.online.spool import SPOOL_FILE, Spool
 from tooltrial.records.run_folder import RUN_FILE, TASKS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
+from tooltrial.report.changes.traffic import is_traffic
 from tooltrial.report.numbers import counted
-from tooltrial.report.traffic_changes import is_traffic
-from tooltrial.runner.judging import open_judge
-from tooltrial.runner.plan import DEFAULT_CONCURRENCY
+from tooltrial.runner.grading.judge import open_judge
+from tooltrial.runner.planning.plan import DEFAULT_CONCURRENCY
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.provenance import library_versions
+from tooltrial.runner.running.provenance import library_versions
+from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import InputError
-from tooltrial.system.tasks import gather_or_cancel
 
 WATCHED_ENV = "production"
 

@@ -1,5 +1,6 @@
 """A conversation as the model sees it, in no provider's format."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -25,3 +26,23 @@ class Message(BaseModel):
     is_error: bool = False
     reasoning: list[dict[str, Any]] = Field(default_factory=list)
     """The provider's reasoning blocks, which some providers want back unchanged."""
+
+
+_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]", re.IGNORECASE)
+
+
+def without_thinking(text: str) -> str:
+    """A tag that never closes takes the rest; one that never opened (the template did) takes all before it."""
+    kept: list[str] = []
+    start: int | None = 0
+    for tag in _TAG.finditer(text):
+        if tag[1]:
+            if start is not None:
+                kept.clear()
+            start = tag.end()
+        elif start is not None:
+            kept.append(text[start : tag.start()])
+            start = None
+    if start is not None:
+        kept.append(text[start:])
+    return "\n".join(kept)

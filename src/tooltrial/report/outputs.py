@@ -7,15 +7,15 @@ from pathlib import Path
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIALS_FILE, RunFolder
 from tooltrial.report import numbers, sentences
-from tooltrial.report.failed_trials import failed_trials
-from tooltrial.report.gates import check_gates
-from tooltrial.report.html.page import write_html
-from tooltrial.report.junit import junit_xml
-from tooltrial.report.markdown import changes_markdown, run_markdown
-from tooltrial.report.model import GateResult, Summary
-from tooltrial.report.run_changes import RunChanges
-from tooltrial.report.summary import summarise
-from tooltrial.report.table import write_csv
+from tooltrial.report.changes.runs import RunChanges
+from tooltrial.report.gates.failed_trials import failed_trials
+from tooltrial.report.gates.thresholds import check_gates
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.summary.model import GateResult, Summary
+from tooltrial.report.views.html.page import write_html
+from tooltrial.report.views.junit import junit_xml
+from tooltrial.report.views.markdown import changes_markdown, run_markdown
+from tooltrial.report.views.table import write_csv
 from tooltrial.system.errors import InputError
 from tooltrial.system.paths import replacing
 from tooltrial.system.terminal import one_line

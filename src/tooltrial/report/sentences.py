@@ -6,9 +6,9 @@ from functools import partial
 from tooltrial.eval_functions.statistics.intervals import ALPHA
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
-from tooltrial.report.measures import ACCURACY, COST, LATENCY, TOKENS, TOOL_CALLS
-from tooltrial.report.model import Comparison, Pair, Rank, Summary, Total
-from tooltrial.report.tool_changes import describe_change
+from tooltrial.report.changes.tools import describe_change
+from tooltrial.report.summary.measures import ACCURACY, COST, LATENCY, TOKENS, TOOL_CALLS
+from tooltrial.report.summary.model import Comparison, Pair, Rank, Summary, Total
 
 AMOUNT_FORMATS: dict[str, tuple[str, numbers.Format]] = {
     LATENCY: ("latency", numbers.seconds),

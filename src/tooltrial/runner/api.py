@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RunFolder
-from tooltrial.runner.benchmark import run_benchmark
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.run import Run
+from tooltrial.runner.running.benchmark import run_benchmark
 
 log = logging.getLogger("tooltrial")
 

@@ -12,10 +12,10 @@ from tooltrial.records.messages import Message
 from tooltrial.records.task import ExpectedCall, Task
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Trial
-from tooltrial.runner.arms import env_name
-from tooltrial.runner.plan import Plan, make_plan
+from tooltrial.runner.planning.arms import env_name
+from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.workbench import Setting, Workbench
+from tooltrial.runner.running.workbench import Setting, Workbench
 from tooltrial.system.errors import InputError, RunError
 
 

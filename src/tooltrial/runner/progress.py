@@ -7,7 +7,7 @@ from tooltrial.records.run_folder import Result
 from tooltrial.records.trial import ToolCall, Trial
 
 if TYPE_CHECKING:
-    from tooltrial.runner.plan import Plan
+    from tooltrial.runner.planning.plan import Plan
     from tooltrial.runner.run import Run
 
 

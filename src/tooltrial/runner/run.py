@@ -5,15 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tooltrial.envs.catalog import ENVS
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import Result, RunFolder
-from tooltrial.report import assertions
-from tooltrial.report.model import GateResult, Summary
+from tooltrial.report.gates import assertions
 from tooltrial.report.outputs import apply_gates, write_reports
-from tooltrial.report.summary import summarise
-from tooltrial.report.table import dataframe
-from tooltrial.runner.exports import export_env_files
-from tooltrial.runner.live_results import live_result_gates
+from tooltrial.report.summary.build import summarise
+from tooltrial.report.summary.model import GateResult, Summary
+from tooltrial.report.views.table import dataframe
+from tooltrial.runner.running.live_results import live_result_gates
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,3 +70,9 @@ def publish(folder: RunFolder, experiment: Experiment) -> Run:
     export_env_files(folder)
     run.gates = apply_gates(folder, run.summary, experiment, live_result_gates(folder) if experiment.live else [])
     return run
+
+
+def export_env_files(folder: RunFolder) -> None:
+    """A run whose env is not installed here still gets its other reports."""
+    if folder.info.env in ENVS.names():
+        ENVS.get(folder.info.env).export(folder.path)

@@ -24,7 +24,7 @@ async def serve(
     if spec.model is not None:
         from tooltrial.models.base import ModelSettings
         from tooltrial.models.catalog import resolve_model_id
-        from tooltrial.runner.gateway import Gateway
+        from tooltrial.models.gateway import Gateway
 
         model_id = resolve_model_id(None if spec.model == ARM_MODEL else spec.model)
         gateway = Gateway(model_id, ModelSettings(), {}, notice=lambda text: None)

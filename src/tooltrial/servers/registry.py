@@ -26,8 +26,8 @@ from tooltrial.servers.signals import (
 )
 from tooltrial.servers.spans import continue_traces
 from tooltrial.servers.user_file import server_from_file
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 
 def load_registry(target: str, settings: Mapping[str, str], completer: Completer | None) -> FastMCP[Any]:

@@ -5,7 +5,8 @@ from typing import Any
 from mcp import types
 from mcp.server.fastmcp import FastMCP
 
-from tooltrial.system.tracing import NO_TRACER, open_tracer
+from tooltrial.system.tracing import open_tracer
+from tooltrial.system.tracing.spans import NO_TRACER
 
 
 def continue_traces(server: FastMCP[Any]) -> None:

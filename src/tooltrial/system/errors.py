@@ -1,5 +1,8 @@
 """The errors that reach a user as one sentence, never as a traceback."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 from pydantic import ValidationError
 
 
@@ -43,3 +46,9 @@ def describe_invalid(error: ValidationError) -> str:
         message = message.removeprefix("Value error, ")
         findings.append(f"{field}: {message}" if field else message)
     return "; ".join(findings)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest known name, led by a space; empty when none is near."""
+    nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -4,8 +4,7 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Generic, TypeVar, cast
 
-from tooltrial.system.errors import InputError, describe
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, describe, did_you_mean
 
 T = TypeVar("T")
 

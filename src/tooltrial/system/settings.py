@@ -5,8 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tooltrial.system.errors import InputError, describe_invalid
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, describe_invalid, did_you_mean
 
 
 class TypedSettings(BaseModel):

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from tooltrial.system.errors import InputError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.user_modules import load_module
 
 

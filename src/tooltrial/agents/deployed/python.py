@@ -16,8 +16,8 @@ from tooltrial.agents.deployed.shapes import check_request, filled, question_of
 from tooltrial.agents.episode import Episode, TrialEnded
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import AgentSpec
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe, root_cause
-from tooltrial.system.threads import in_thread
 
 
 class PythonAgent(Agent):

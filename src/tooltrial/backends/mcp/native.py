@@ -12,8 +12,8 @@ from tooltrial.backends.mcp.adapted import AdaptedBackend
 from tooltrial.backends.mcp.owner import OwnedContext
 from tooltrial.records.tools import ServerInfo
 from tooltrial.servers.registry import load_registry
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 
 class _SilentSession:

@@ -7,8 +7,7 @@ from typing import Any
 from tooltrial.backends.mcp_config.entries import is_disabled, server_from_entry
 from tooltrial.backends.mcp_config.variables import Variables
 from tooltrial.records.tools import ServerSpec
-from tooltrial.system.errors import InputError
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import one_line
 from tooltrial.system.text_files import read_json, read_yaml

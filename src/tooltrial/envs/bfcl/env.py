@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tooltrial.envs.base import Env, Finding, Stage, UserServers
 from tooltrial.envs.bfcl.files import read_bfcl
-from tooltrial.eval_functions.bfcl import FUNCTIONS, gold_calls
+from tooltrial.eval_functions.calls.bfcl import FUNCTIONS, gold_calls
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from tooltrial.eval_functions.bfcl import FUNCTIONS, GROUND_TRUTH
-from tooltrial.eval_functions.bfcl_values import TYPES
+from tooltrial.eval_functions.calls.bfcl import FUNCTIONS, GROUND_TRUTH
+from tooltrial.eval_functions.calls.bfcl_values import TYPES
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError, describe_invalid
 from tooltrial.system.text_files import read_text

@@ -6,8 +6,8 @@ from decimal import Decimal
 from tooltrial.envs.base import Finding
 from tooltrial.envs.database.execution import Result, read_gold
 from tooltrial.envs.database.golds import gold_queries, sort_keys
-from tooltrial.eval_functions.matching import holds_expected, show_expected
-from tooltrial.eval_functions.sql_match import asks_for_order
+from tooltrial.eval_functions.answers.matching import holds_expected, show_expected
+from tooltrial.eval_functions.sql.match import asks_for_order
 from tooltrial.records.task import Task
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.errors import QueryError

@@ -12,15 +12,15 @@ from tooltrial.envs.base import Env, Finding, Stage, UserServers
 from tooltrial.envs.database.checks import check_task
 from tooltrial.envs.database.execution import execute
 from tooltrial.envs.database.golds import gold_queries
-from tooltrial.eval_functions.sql_match import EVIDENCE
+from tooltrial.eval_functions.sql.match import EVIDENCE
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
 from tooltrial.records.trial import Trial
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.settings import DatabaseSettings
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 _DATABASE_NAME = re.compile(r"\w[\w.-]*")
 _COMPARISONS_AT_ONCE = 2

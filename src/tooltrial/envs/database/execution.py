@@ -9,9 +9,9 @@ from functools import cache
 from itertools import accumulate, islice, pairwise
 
 from tooltrial.envs.database.golds import gold_queries, sort_keys
-from tooltrial.eval_functions.sql_calls import REPORTED, sql_of
-from tooltrial.eval_functions.sql_match import Execution, labels_of
-from tooltrial.eval_functions.sql_results import Column, TooAmbiguous, comparable, holds_gold
+from tooltrial.eval_functions.sql.calls import REPORTED, sql_of
+from tooltrial.eval_functions.sql.match import Execution, labels_of
+from tooltrial.eval_functions.sql.results import Column, TooAmbiguous, comparable, holds_gold
 from tooltrial.eval_functions.wording import shorten
 from tooltrial.records.task import Task
 from tooltrial.records.trial import ToolCall

@@ -15,8 +15,8 @@ from tooltrial.records.tools import ServerSpec
 from tooltrial.servers.search.providers import make_provider
 from tooltrial.servers.search.results import as_snippets
 from tooltrial.servers.search.settings import LOCAL, SearchSettings
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class SearchEnv(Env):
 
     async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:
         """Only the local provider is asked, since a hosted one would charge."""
-        from tooltrial.eval_functions.matching import holds_expected
+        from tooltrial.eval_functions.answers.matching import holds_expected
 
         settings = next((one for one in self._settings() if one.provider == LOCAL and one in self._ready), None)
         labelled = [task for task in tasks if task.expected is not None]

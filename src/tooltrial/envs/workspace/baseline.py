@@ -9,8 +9,8 @@ from pathlib import Path
 from tooltrial.envs.workspace.git import GitError, git
 from tooltrial.envs.workspace.repositories import Commit
 from tooltrial.servers.workspace.folder import File
-from tooltrial.system.sandbox_process import MEGABYTE
-from tooltrial.system.threads import in_thread
+from tooltrial.system.concurrency import in_thread
+from tooltrial.system.sandbox.process import MEGABYTE
 
 MAX_DIFF_BYTES = 8 * MEGABYTE
 _DIFF_SECONDS = 120

@@ -23,9 +23,9 @@ from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.records.trial import LOST_ENDS, Trial
 from tooltrial.servers.workspace.tools import ToolSettings
+from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import InputError
 from tooltrial.system.sandbox import OTHER_WAYS, Sandbox, SandboxError
-from tooltrial.system.tasks import gather_or_cancel
 
 _SERVER = ServerSpec(name="workspace", registry="tooltrial.servers.workspace:build", fresh=True)
 _FOLDER = "workspace"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tooltrial.system.processes import child_process
 from tooltrial.system.redaction import redact_message
-from tooltrial.system.sandbox_process import MEGABYTE, shortened
+from tooltrial.system.sandbox.process import MEGABYTE, shortened
 
 _SECONDS = 600.0
 

@@ -14,9 +14,9 @@ from tooltrial.envs.workspace.settings import WorkspaceSettings
 from tooltrial.envs.workspace.task_spec import TaskSpec
 from tooltrial.eval_functions.check import CheckResult
 from tooltrial.servers.workspace.folder import File, Folder
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.sandbox import new_folder, remove_folder
-from tooltrial.system.sandbox_process import shortened
-from tooltrial.system.threads import in_thread
+from tooltrial.system.sandbox.process import shortened
 
 _STORED_OUTPUT = 6000
 _NOT_RUNNABLE = (126, 127)

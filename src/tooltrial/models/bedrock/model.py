@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, cast
 from tooltrial.models.base import Model, Prefix, Reply
 from tooltrial.models.replies import finish
 from tooltrial.records.messages import Message
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 if TYPE_CHECKING:
     from langchain_aws import ChatBedrockConverse

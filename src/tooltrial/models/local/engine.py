@@ -17,9 +17,9 @@ from typing import Any
 import httpx
 
 from tooltrial.models.base import ModelFailure
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, describe
 from tooltrial.system.terminal import one_line
-from tooltrial.system.threads import in_thread
 
 _DEFAULT_CONTEXT = 8192
 _MOST_DEFAULT_THREADS = 8

@@ -14,9 +14,9 @@ from tooltrial.models.local.engine import Engine
 from tooltrial.models.local.slots import Slots
 from tooltrial.models.local.weights import find_weights
 from tooltrial.records.messages import Message
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
 from tooltrial.system.extras import require_extra
-from tooltrial.system.threads import in_thread
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_MAX_OUTPUT_TOKENS = 512

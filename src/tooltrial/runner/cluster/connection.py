@@ -11,11 +11,11 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
-from tooltrial.runner.plan import Plan
+from tooltrial.runner.planning.plan import Plan
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe
 from tooltrial.system.extras import require_extra
 from tooltrial.system.processes import child_process
-from tooltrial.system.threads import in_thread
 
 LOCAL = "local"
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}

@@ -1,23 +1,25 @@
 """Starts the workers, checks that they are like us, and hands each trial to one of them."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.trial import Trial, TrialKey
+from tooltrial.report.changes.tools import describe_change, tool_changes
 from tooltrial.runner.cluster.connection import LOCAL, connected
-from tooltrial.runner.cluster.likeness import refuse_other_tools, version_warnings
 from tooltrial.runner.cluster.link import Link, WorkerLost
 from tooltrial.runner.cluster.messages import Said
 from tooltrial.runner.cluster.parcel import pack
 from tooltrial.runner.cluster.worker import Worker
-from tooltrial.runner.workbench import Workbench
+from tooltrial.runner.running.provenance import library_versions
+from tooltrial.runner.running.workbench import Workbench
+from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import RunError
-from tooltrial.system.tasks import gather_or_cancel
 
 _FIRST_WORKER_SECONDS = 120
 _OTHER_WORKERS_SECONDS = 30
@@ -138,3 +140,25 @@ class Cluster:
             self._bench.warnings.append(said.text)
         else:
             (self._bench.progress.notice if said.level == "notice" else self._bench.progress.warning)(said.text)
+
+
+def version_warnings(worker: str, theirs: Mapping[str, str]) -> list[str]:
+    """Another version of a library is worth a warning; another tooltrial is refused."""
+    ours = library_versions()
+    if theirs.get("tooltrial") != ours.get("tooltrial"):
+        raise RunError(
+            f"The worker on {worker} has tooltrial {theirs.get('tooltrial')}, and this machine has "
+            f"{ours.get('tooltrial')}. Install the same version on every node."
+        )
+    return [
+        f"A worker has {library} {theirs[library]}, not the recorded {version}."
+        for library, version in ours.items()
+        if theirs.get(library, version) != version
+    ]
+
+
+def refuse_other_tools(worker: str, ours: Mapping[str, ArmInfo], theirs: Mapping[str, ArmInfo]) -> None:
+    for name, info in ours.items():
+        if theirs[name].tools != info.tools:
+            change = next(map(describe_change, tool_changes(info.tools, theirs[name].tools)), "Their order differs.")
+            raise RunError(f"The worker on {worker} offers other tools than this machine in the arm '{name}': {change}")

@@ -11,7 +11,7 @@ from tooltrial.records.arm import ArmInfo
 from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.runner.cluster import messages as m
 from tooltrial.runner.cluster.permits import Permits
-from tooltrial.runner.workbench import Workbench
+from tooltrial.runner.running.workbench import Workbench
 from tooltrial.system.errors import RunError
 
 

@@ -12,8 +12,8 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.runner.cluster.files import PYTHON, ROOT, Files, Packer, under
-from tooltrial.runner.grader import Grader
-from tooltrial.runner.plan import Plan
+from tooltrial.runner.grading.grader import Grader
+from tooltrial.runner.planning.plan import Plan
 from tooltrial.system import redaction
 
 _PROVIDERS = re.compile(r"(OPENAI|AWS|BEDROCK|OTEL)_\w+")

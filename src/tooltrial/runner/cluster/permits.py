@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 
+from tooltrial.models.gateway import Gateway
 from tooltrial.runner.cluster.messages import Permit, PermitReturned, PermitWanted, Succeeded, Throttled, ToDriver
-from tooltrial.runner.gateway import Gateway
 
 _tickets = itertools.count()
 _held_ticket: ContextVar[int] = ContextVar("held_ticket")

@@ -12,8 +12,8 @@ from tooltrial.runner.cluster.files import Files
 from tooltrial.runner.cluster.parcel import Parcel
 from tooltrial.runner.cluster.permits import RemoteThrottle
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.provenance import library_versions
-from tooltrial.runner.workbench import Workbench
+from tooltrial.runner.running.provenance import library_versions
+from tooltrial.runner.running.workbench import Workbench
 from tooltrial.system.errors import describe
 from tooltrial.system.redaction import redact_message
 

@@ -10,7 +10,7 @@ from tooltrial.servers.database.results import cut
 from tooltrial.servers.database.schema import Schema, Table
 from tooltrial.servers.database.settings import DatabaseSettings
 from tooltrial.servers.signals import Complete
-from tooltrial.system.threads import in_thread
+from tooltrial.system.concurrency import in_thread
 
 MAX_QUESTION_CHARACTERS = 20_000
 _SHOWN_SQL_BYTES = 4000

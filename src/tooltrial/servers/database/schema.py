@@ -17,7 +17,7 @@ from sqlalchemy.exc import CompileError, DBAPIError, SAWarning
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.errors import QueryError
 from tooltrial.servers.database.results import show_cell
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import did_you_mean
 
 _FRESH_SECONDS = 300
 _SAMPLED_ROWS = 100

@@ -16,8 +16,8 @@ from tooltrial.servers.database.results import cut, render
 from tooltrial.servers.database.schema import Schema
 from tooltrial.servers.database.settings import DatabaseSettings
 from tooltrial.servers.signals import Complete, report_evidence
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
-from tooltrial.system.threads import in_thread
 
 _READ_ONLY = ToolAnnotations(readOnlyHint=True, destructiveHint=False, idempotentHint=True, openWorldHint=False)
 

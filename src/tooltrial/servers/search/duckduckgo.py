@@ -10,8 +10,8 @@ from functools import partial
 from tooltrial.servers.search.base import Fault, Hit
 from tooltrial.servers.search.hosted import HostedProvider, endpoint, usual_fault
 from tooltrial.servers.search.settings import SearchSettings
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.extras import require_extra
-from tooltrial.system.threads import in_thread
 
 _RATE = 0.5
 _TURNED_AWAY = (202, 403, 418, 429)

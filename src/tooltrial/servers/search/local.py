@@ -11,7 +11,7 @@ from tooltrial.servers.search.corpus import BUNDLED_CORPUS
 from tooltrial.servers.search.index_store import SCHEMA, open_index
 from tooltrial.servers.search.snippets import best_snippet
 from tooltrial.servers.search.terms import terms_of
-from tooltrial.system.threads import in_thread
+from tooltrial.system.concurrency import in_thread
 
 
 class LocalProvider(Provider):

@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from tooltrial.servers.search.apis import APIS
 from tooltrial.servers.search.base import MAX_COUNT
-from tooltrial.system.names import did_you_mean
+from tooltrial.system.errors import did_you_mean
 from tooltrial.system.settings import TypedSettings
 
 LOCAL, DUCKDUCKGO = "local", "duckduckgo"

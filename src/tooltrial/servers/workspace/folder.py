@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from tooltrial.system.sandbox_bubblewrap import MOUNT_POINT
+from tooltrial.system.sandbox.bubblewrap import MOUNT_POINT
 
 MAX_FILE_BYTES = 8 * 2**20
 _MAX_LINKS = 40

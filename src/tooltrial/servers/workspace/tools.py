@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from tooltrial.servers.signals import Outage, report_evidence
 from tooltrial.servers.workspace.folder import Folder
 from tooltrial.system.sandbox import Sandbox, SandboxError
-from tooltrial.system.sandbox_process import shortened
+from tooltrial.system.sandbox.process import shortened
 
 _MAX_MATCH_CHARACTERS = 200
 

@@ -1,0 +1,1 @@
+"""Grades an answer against its label."""

@@ -1,0 +1,1 @@
+"""Grades the calls that an agent made."""

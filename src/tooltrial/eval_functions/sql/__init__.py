@@ -1,0 +1,1 @@
+"""Grades a query by its result."""

@@ -1,0 +1,70 @@
+"""Gates on the change between two runs."""
+
+import math
+from collections.abc import Sequence
+
+from tooltrial.records.score import TOOL_SELECTION
+from tooltrial.report import numbers
+from tooltrial.report.changes.runs import ArmChanges, RunChanges
+from tooltrial.report.gates.thresholds import too_many_left_out, without_control
+from tooltrial.report.sentences import metric_label
+from tooltrial.report.summary.measures import ACCURACY
+from tooltrial.report.summary.model import Comparison, GateResult
+from tooltrial.system.errors import InputError
+
+
+def check_change_gates(
+    changes: RunChanges, *, fail_if_worse: bool = False, max_drop: float | None = None
+) -> list[GateResult]:
+    """For every arm but the control. `max_drop` is in points."""
+    if max_drop is not None and not (math.isfinite(max_drop) and 0 <= max_drop <= 100):
+        raise InputError("The largest drop that is allowed is a number of points, from 0 to 100.")
+    limits = [*([None] if fail_if_worse else []), *([] if max_drop is None else [max_drop])]
+    gated = without_control([arm.name for arm in changes.arms], changes.new.info.control)
+    results = []
+    for limit in limits:
+        rule = "--fail-if-worse" if limit is None else f"--max-drop {numbers.plain(limit)}"
+        if not gated:
+            results.append(GateResult(name=rule, passed=False, message=f"{rule}: the runs share only the control."))
+        for arm in (arm for arm in changes.arms if arm.name in gated):
+            results += _check_arm(changes, arm, rule, limit)
+    return results
+
+
+def _check_arm(changes: RunChanges, arm: ArmChanges, rule: str, limit: float | None) -> list[GateResult]:
+    comparisons = _gated_metrics([c for c in changes.comparisons if c.arm == arm.pair.arm and c.verdict is not None])
+    if not comparisons:
+        name = f"{rule} on {arm.name}"
+        return [GateResult(name=name, arm=arm.name, passed=False, message=f"{name}: no task has a score in both runs.")]
+    results = []
+    for comparison in comparisons:
+        name = f"{rule} on {arm.name}.{comparison.metric}"
+        passed, finding = _judge(comparison, limit)
+        unpaired = changes.all_tasks - arm.paired_tasks
+        total = unpaired + comparison.left_out + comparison.pairs
+        if doubt := too_many_left_out(unpaired + comparison.left_out, total, "tasks were left out"):
+            passed, finding = False, doubt
+        results.append(GateResult(name=name, arm=arm.name, passed=passed, message=f"{name}: {finding}"))
+    return results
+
+
+def _gated_metrics(rates: Sequence[Comparison]) -> Sequence[Comparison]:
+    """Accuracy; for tasks without answers, tool selection; for tasks without labels, every scorer."""
+    for metric in (ACCURACY, TOOL_SELECTION):
+        if leading := [comparison for comparison in rates if comparison.metric == metric]:
+            return leading
+    return rates
+
+
+def _judge(comparison: Comparison, limit: float | None) -> tuple[bool, str]:
+    if comparison.ci is None or comparison.p_adjusted is None:
+        return False, "no task has a score in both runs."
+    change = f"{metric_label(comparison.metric)} changed by {numbers.points(comparison.difference)} points"
+    reach = f"the interval ({numbers.interval(comparison.ci, numbers.points)})"
+    if limit is not None:
+        passed = comparison.ci[0] >= -limit / 100
+        return passed, f"{change}, and {reach} {'rules' if passed else 'does not rule'} out a larger drop."
+    if comparison.verdict == "worse":
+        return False, f"{change}, a significant drop ({numbers.p_value(comparison.p_adjusted)})."
+    caveat = f", though {reach} allows one" if comparison.verdict == "undecided" and comparison.ci[0] < 0 else ""
+    return True, f"{change}, no significant drop{caveat}."

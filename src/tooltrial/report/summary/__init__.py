@@ -1,0 +1,1 @@
+"""A run folder into one model of its figures."""

@@ -1,0 +1,119 @@
+"""Which arms are compared, and what the model is given differently in them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+from tooltrial.models.tool_checks import definition_text
+from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.run_info import RunInfo
+from tooltrial.report.changes.tools import tool_changes
+from tooltrial.report.summary.model import Pair
+
+
+def pairs_of(info: RunInfo) -> list[Pair]:
+    """Arms within each model, then each arm against itself on the first model."""
+    arms, baseline = [arm_info.arm for arm_info in info.arms], info.experiment.baseline
+    groups = [arms] if baseline and "@" in baseline else _by_model(arms)
+    names = [pair for group in groups for pair in _within_model(group, baseline)]
+    first_of: dict[str, str] = {}
+    for arm in arms:
+        first = first_of.setdefault(arm.base_name, arm.name)
+        if first != arm.name and (first, arm.name) not in names:
+            names.append((arm.name, first))
+    return [_pair(info.arm(arm), info.arm(other), info.experiment) for arm, other in dict.fromkeys(names)]
+
+
+def arms_to_rank(info: RunInfo) -> list[list[str]]:
+    """Variants of one arm on one model, such as `mcp:a` and `mcp:b`."""
+    families: dict[tuple[str, str], list[str]] = {}
+    for arm in (arm_info.arm for arm_info in info.arms):
+        if _variant(arm):
+            families.setdefault((_family(arm), _model_suffix(arm)), []).append(arm.name)
+    return [names for names in families.values() if len(names) > 1]
+
+
+def setup_differences(old: ArmInfo, new: ArmInfo) -> list[str]:
+    """In everything but the backend and the tool definitions."""
+    before, after = old.arm, new.arm
+    found = []
+    if before.model != after.model:
+        found.append(f"model ({before.model} to {after.model})")
+    old_options, new_options = old.sampling | before.model_options, new.sampling | after.model_options
+    for name in old_options | new_options:
+        if old_options.get(name) != new_options.get(name):
+            found.append(f"{name} ({old_options.get(name, 'unset')} to {new_options.get(name, 'unset')})")
+    if before.system_prompt != after.system_prompt:
+        found.append(f"system prompt ({len(after.system_prompt) - len(before.system_prompt):+,} characters)")
+    if before.examples != after.examples:
+        found.append("few-shot examples")
+    if _agent(before) != _agent(after):
+        found.append("agent" if before.agent == after.agent else f"agent ({before.agent} to {after.agent})")
+    return found
+
+
+def _agent(arm: Arm) -> tuple[object, ...]:
+    return arm.agent, arm.agent_options, arm.first_turn_only
+
+
+def settings_of(arm: Arm, experiment: Experiment) -> dict[str, str]:
+    spec = experiment.arms.get(arm.base_name) if isinstance(experiment.arms, dict) else None
+    return experiment.set | (spec.set if spec else {})
+
+
+def setting_differences(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """By name alone: a value may be long, or private."""
+    return [f"the setting {name}" for name in {**old, **new} if old.get(name) != new.get(name)]
+
+
+def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
+    pair = Pair(arm=arm.arm.name, baseline=baseline.arm.name, differences=setup_differences(baseline, arm))
+    pair.differences += setting_differences(settings_of(baseline.arm, experiment), settings_of(arm.arm, experiment))
+    if arm.arm.backend is None or baseline.arm.backend is None:
+        return pair
+    pair.tool_changes = tool_changes(baseline.tools, arm.tools)
+    read_by_arm, read_by_baseline = ([definition_text(tool) for tool in info.tools] for info in (arm, baseline))
+    if not pair.tool_changes and read_by_arm != read_by_baseline:
+        pair.differences.append("order of the tools or their parameters")
+    # Two search providers share one definition and still return different results.
+    if arm.arm.servers != baseline.arm.servers:
+        pair.differences.append("servers behind the tools")
+    pair.identical_requests = (
+        arm.arm.backend != baseline.arm.backend
+        and read_by_arm == read_by_baseline
+        and (arm.arm.only_tools, arm.arm.skip_tools) == (baseline.arm.only_tools, baseline.arm.skip_tools)
+        and not pair.differences
+    )
+    return pair
+
+
+def _by_model(arms: Sequence[Arm]) -> list[list[Arm]]:
+    """An arm that names its own model has no suffix, and stands beside the arms of every model."""
+    suffixes = [suffix for suffix in dict.fromkeys(map(_model_suffix, arms)) if suffix] or [""]
+    return [[arm for arm in arms if _model_suffix(arm) in (suffix, "")] for suffix in suffixes]
+
+
+def _within_model(arms: Sequence[Arm], baseline: str | None) -> Iterator[tuple[str, str]]:
+    named = [arm for arm in arms if baseline in (arm.name, arm.base_name)]
+    over_mcp = [arm for arm in arms if _family(arm) == "mcp"]
+    if named or not over_mcp:
+        yield from ((arm.name, base.name) for base in named or arms[:1] for arm in arms if arm is not base)
+        return
+    yield from ((later.name, earlier.name) for earlier, later in combinations(over_mcp, 2))
+    for arm in over_mcp:
+        for other in arms:
+            one_variable = _variant(other) == _variant(arm) or not (_variant(other) and _variant(arm))
+            if _family(other) != "mcp" and one_variable:
+                yield arm.name, other.name
+
+
+def _model_suffix(arm: Arm) -> str:
+    return arm.name.partition("@")[2]
+
+
+def _family(arm: Arm) -> str:
+    return arm.base_name.partition(":")[0]
+
+
+def _variant(arm: Arm) -> str:
+    return arm.base_name.partition(":")[2]

@@ -1,0 +1,1 @@
+"""The summary as people and programs read it."""

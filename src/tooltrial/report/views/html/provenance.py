@@ -1,0 +1,63 @@
+"""What the run was: its settings, and each arm's model, prompt, servers and tools."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.report import sentences
+from tooltrial.report.summary.model import Summary
+
+Facts = list[tuple[str, str]]
+
+_MAX_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True)
+class Provenance:
+    name: str
+    headline: str
+    date: str
+    parts: list[tuple[str, Facts]]
+
+
+def of_run(folder: RunFolder, summary: Summary) -> Provenance:
+    """The settings leave out where the outputs went, which tells a reader nothing but the paths of a machine."""
+    info = folder.info
+    settings = info.experiment.model_dump(
+        mode="json", exclude_defaults=True, exclude={"run_dir", "output", "junit", "markdown"}
+    )
+    parts = [
+        *((f"Arm {arm.arm.name}", list(_arm_facts(arm))) for arm in info.arms),
+        ("Settings", [(name, _as_text(value)) for name, value in settings.items()]),
+        ("Versions", list(info.versions.items())),
+    ]
+    return Provenance(
+        name=folder.path.resolve().name,
+        headline=sentences.headline(summary),
+        date=f"{info.created_at:%Y-%m-%d %H:%M %Z}",
+        parts=[(title, [(name, _cut(text)) for name, text in facts if text]) for title, facts in parts if facts],
+    )
+
+
+def _arm_facts(info: ArmInfo) -> Iterator[tuple[str, str]]:
+    arm, options = info.arm, info.sampling | info.arm.model_options
+    yield from (("model", arm.model), ("agent", arm.agent), ("backend", arm.backend or ""))
+    yield "sampling", _as_text(options) if options else ""
+    yield "system prompt", arm.system_prompt
+    yield "examples", "\n".join(f"{message.role}: {message.text}" for message in arm.examples if message.text)
+    for server in info.servers:
+        known = [server.reported_name, server.version, server.protocol and f"(protocol {server.protocol})"]
+        yield f"server {server.name}", " ".join(filter(None, known)) or "in process"
+    for tool in info.tools:
+        yield f"tool {tool.alias or tool.name}", f"{tool.description}\n{_as_text(tool.input_schema)}".strip()
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _cut(text: str) -> str:
+    rest = len(text) - _MAX_CHARACTERS
+    return text if rest <= 0 else f"{text[:_MAX_CHARACTERS]}\n[{rest:,} more characters are in run.json]"

@@ -1,0 +1,63 @@
+"""What a run would spend, guessed from its prompts and labels without calling a model."""
+
+import json
+from dataclasses import dataclass
+
+from tooltrial.agents.few_shot import examples_for
+from tooltrial.models.prices import cost_of
+from tooltrial.models.tool_checks import definition_tokens
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
+from tooltrial.runner.checking.preflight import refuse_bad_set_up
+from tooltrial.runner.planning.plan import Plan
+from tooltrial.runner.progress import Progress
+from tooltrial.runner.running.workbench import Workbench
+
+TOKENS_PER_REPLY = 60
+TOKENS_PER_RESULT = 100
+_BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    trials: int
+    usage: Usage | None
+    """None for an outside agent."""
+    cost_usd: float | None
+
+
+async def estimate(plan: Plan, progress: Progress) -> dict[str, Estimate]:
+    """By arm. The servers are started, since their definitions are most of a prompt."""
+    async with Workbench(plan, progress, with_models=False) as bench:
+        refuse_bad_set_up(bench)
+    return {name: _estimate_arm(plan, info) for name, info in bench.arms.items()}
+
+
+def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
+    arm, repeats = info.arm, plan.experiment.repeats
+    if not arm.model:
+        return Estimate(len(plan.tasks) * repeats, None, None)
+    prefix, requests = _prefix_tokens(info), []
+    for task in plan.tasks.values():
+        calls = 1 if task.expected_calls is None else len(task.expected_calls)
+        turns = 1 + calls if arm.backend and not arm.first_turn_only else 1
+        prompt = prefix + _tokens(plan.envs[arm.name].question(task))
+        for turn in range(turns):
+            usage = Usage(
+                input_tokens=prompt + turn * (TOKENS_PER_REPLY + TOKENS_PER_RESULT), output_tokens=TOKENS_PER_REPLY
+            )
+            requests += [
+                Spend(model=arm.model, usage=usage, cost_usd=cost_of(arm.model, usage, plan.experiment.prices))
+            ] * repeats
+    return Estimate(len(plan.tasks) * repeats, known_usage(requests), known_cost(requests))
+
+
+def _prefix_tokens(info: ArmInfo) -> int:
+    examples = examples_for(info.arm.examples, info.tools)
+    texts = [info.arm.system_prompt, *(message.text for message in examples)]
+    texts += [call.name + json.dumps(call.args) for message in examples for call in message.calls]
+    return sum(map(_tokens, texts)) + sum(map(definition_tokens, info.tools))
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN + 4  # with a message's framing

@@ -1,0 +1,60 @@
+"""What is checked once the servers are up, before a token is spent."""
+
+from collections.abc import Iterator
+
+from tooltrial.envs.base import Finding
+from tooltrial.records.arm import OUTSIDE_AGENTS
+from tooltrial.records.usage import Usage
+from tooltrial.runner.running.workbench import Workbench
+from tooltrial.system.errors import InputError, did_you_mean
+
+_NAMES_SHOWN = 8
+
+
+def refuse_bad_set_up(bench: Workbench) -> None:
+    if problems := [*unknown_labels(bench), *provider_refusals(bench)]:
+        lines = [f"{problem.subject}: {problem.message}" for problem in problems[:_NAMES_SHOWN]]
+        more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
+        raise InputError("\n".join([*lines, *more]))
+    if bench.plan.experiment.max_cost is not None:
+        for model, gateway in bench.gateways.items():
+            if gateway.cost(Usage(input_tokens=1, output_tokens=1)) is None:
+                raise InputError(f"--max-cost needs a price for {model}: give one with --price, or use --max-tokens.")
+
+
+def unknown_labels(bench: Workbench) -> Iterator[Finding]:
+    """Labels that name no tool would make every arm look bad at choosing."""
+    plan = bench.plan
+    has_unseen_tools = any(
+        arm.agent in OUTSIDE_AGENTS or plan.envs[name].tools_vary_by_task for name, arm in plan.arms.items()
+    )
+    if has_unseen_tools or not bench.tool_names:
+        return
+    for task in plan.tasks.values():
+        labels = [*task.accepted_tools, *(call.tool for call in task.expected_calls or [])]
+        for label in dict.fromkeys(labels):
+            if label not in bench.tool_names:
+                hint = did_you_mean(label, sorted(bench.tool_names))
+                yield Finding("error", f"Task '{task.id}'", f"the label '{label}' names no tool.{hint}")
+
+
+def provider_refusals(bench: Workbench) -> Iterator[Finding]:
+    from tooltrial.models.tool_checks import provider_problems
+
+    for name, info in bench.arms.items():
+        if info.arm.model:
+            yield from (
+                Finding("error", f"Arm '{name}'", text) for text in provider_problems(info.arm.model, info.tools)
+            )
+
+
+def destructive_warning(bench: Workbench) -> str | None:
+    marked = (tool for info in bench.arms.values() for tool in info.tools if tool.annotations.get("destructiveHint"))
+    names = list(dict.fromkeys(tool.name for tool in marked if not tool.annotations.get("readOnlyHint")))
+    if not names:
+        return None
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return (
+        f"The model may call tools that are marked as destructive: {', '.join(names[:_NAMES_SHOWN])}{more}. "
+        "Point the server at data that you can lose, or leave them out with --skip-tools."
+    )

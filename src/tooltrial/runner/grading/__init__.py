@@ -1,0 +1,1 @@
+"""Scores trials, during a run or after it, and measures the graders."""

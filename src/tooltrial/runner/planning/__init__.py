@@ -1,0 +1,1 @@
+"""From an experiment to its arms and trials."""

@@ -1,0 +1,144 @@
+"""From an experiment's settings to the arms that will run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tooltrial.agents.few_shot import read_examples
+from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.mcp_config import read_mcp_config
+from tooltrial.envs.base import Env, UserServers
+from tooltrial.envs.catalog import CUSTOM
+from tooltrial.models.catalog import resolve_model_id
+from tooltrial.records.arm import OUTSIDE_AGENTS, Arm
+from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment, FilePath
+from tooltrial.records.messages import Message
+from tooltrial.records.task import Task
+from tooltrial.records.tools import ServerSpec
+from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
+from tooltrial.system.errors import InputError, did_you_mean
+from tooltrial.system.redaction import remember_setting
+
+AGENT_ARM = "agent"
+_ARM_NAME = re.compile(r"[\w:.+-]+")
+
+
+def env_name(experiment: Experiment) -> str:
+    """With tools or an agent of the user's and no env named, no bundled tools are added."""
+    specs = experiment.arms.values() if isinstance(experiment.arms, dict) else []
+    sections: list[Experiment | ArmSpec | None] = [experiment, *specs]
+    brings_tools = any(section and (section.tools or section.mcp_config or section.agent) for section in sections)
+    return experiment.env or (CUSTOM if brings_tools else "math")
+
+
+def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[tuple[Arm, Env]]:
+    """Each arm with its env, which is the run's unless the arm has settings of its own."""
+    typed = experiment.model_id if isinstance(experiment.model_id, list) else [experiment.model_id]
+    if not typed or len(set(typed)) < len(typed):
+        raise InputError("Name each model once.")
+    built = []
+    for name, spec in _arm_specs(experiment, env, tasks).items():
+        arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
+        arm = _build_arm(name, spec, experiment, arm_env)
+        if arm.agent in OUTSIDE_AGENTS:
+            built.append((arm, arm_env))
+            continue
+        models = [spec.model_id] if spec.model_id else typed
+        for model in models:
+            full_name = f"{name}@{model}" if len(models) > 1 else name
+            built.append((arm.model_copy(update={"name": full_name, "model": resolve_model_id(model)}), arm_env))
+    return built
+
+
+def examples_from(file: FilePath | None) -> list[Message]:
+    return [] if file in (None, NO_EXAMPLES) else read_examples(Path(str(file)))
+
+
+def _arm_specs(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> dict[str, ArmSpec]:
+    if experiment.arms is None:
+        names = [AGENT_ARM] if experiment.agent else env.default_arms(_user_servers(experiment, ArmSpec()), tasks)
+        return {name: ArmSpec() for name in names}
+    names = list(experiment.arms)
+    if not names or len(set(names)) < len(names):
+        raise InputError("Name at least one arm, and each arm once.")
+    for name in names:
+        if not _ARM_NAME.fullmatch(name):
+            raise InputError(f"The arm name '{name}' may hold only letters, digits and _ : . + -")
+    specs = experiment.arms if isinstance(experiment.arms, dict) else {}
+    return {name: specs.get(name) or ArmSpec() for name in names}
+
+
+def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Arm:
+    for key, value in spec.set.items():
+        remember_setting(key, value)
+    user = _user_servers(experiment, spec)
+    if agent := spec.agent or (experiment.agent if (spec.like or name) == AGENT_ARM else None):
+        return _outside_arm(name, agent, user)
+    offered = env.arms(user)
+    is_custom = spec != ArmSpec() and name not in offered and name not in BACKENDS.names()
+    arm = _offered_arm(spec.like or ("mcp" if is_custom else name), offered)
+    prompts = (spec.system_prompt, experiment.system_prompt, arm.system_prompt or env.system_prompt)
+    has_users_tools = spec.mcp_config or experiment.mcp_config  # the env's examples call the env's tools
+    few_shot = spec.few_shot or experiment.few_shot or (None if has_users_tools else env.few_shot_file)
+    return arm.model_copy(
+        update={
+            "name": name,
+            "servers": _named_apart(arm.servers, experiment.fresh_servers),
+            "system_prompt": next(prompt for prompt in prompts if prompt is not None),
+            "examples": examples_from(few_shot),
+            "only_tools": (experiment.only_tools or arm.only_tools) if spec.only_tools is None else spec.only_tools,
+            "skip_tools": (experiment.skip_tools or arm.skip_tools) if spec.skip_tools is None else spec.skip_tools,
+        }
+    )
+
+
+def _offered_arm(name: str, offered: dict[str, Arm]) -> Arm:
+    """An arm of the env or, under a plug-in backend's name, the same tools on that backend."""
+    if name in offered:
+        return offered[name]
+    plugins = [backend for backend in BACKENDS.names() if backend not in ("mcp", "native")]
+    if name in plugins and (tools := offered.get("native") or offered.get("mcp")):
+        return tools.model_copy(update={"backend": name})
+    if name == "native" and "mcp" in offered:
+        raise InputError("The native arm needs tools in Python: add --tools FILE.py, or an --env with bundled tools.")
+    if name == AGENT_ARM:
+        raise InputError("The agent arm needs --agent URL or --agent module:object.")
+    known = [*offered, *plugins]
+    raise InputError(f"There is no arm named '{name}'.{did_you_mean(name, known)} On offer: {', '.join(known)}.")
+
+
+def _outside_arm(name: str, agent: str | AgentSpec, user: UserServers) -> Arm:
+    """Its servers are only asked for their definitions."""
+    agent = AgentSpec(target=agent) if isinstance(agent, str) else agent
+    servers = [*user.from_mcp_config, *user.from_tools_file]
+    return Arm(
+        name=name,
+        agent="http" if agent.target.startswith(("http://", "https://")) else "python",
+        agent_options=agent.model_dump(),
+        backend="mcp" if servers else None,
+        servers=servers,
+    )
+
+
+def _user_servers(experiment: Experiment, spec: ArmSpec) -> UserServers:
+    has_own = spec.tools or spec.mcp_config
+    tools, config = (spec.tools, spec.mcp_config) if has_own else (experiment.tools, experiment.mcp_config)
+    from_file = []
+    if tools is not None:
+        path = Path(tools).resolve()
+        if path.suffix != ".py" or not path.is_file():
+            raise InputError(f"--tools needs a Python file, and {tools} is none.")
+        from_file = [ServerSpec(name=path.stem, registry=str(path))]
+    return UserServers(from_file, read_mcp_config(Path(config)) if config else [])
+
+
+def _named_apart(servers: Sequence[ServerSpec], all_fresh: bool) -> list[ServerSpec]:
+    """Also makes fresh each server that asks for a scratch folder."""
+    named: dict[str, ServerSpec] = {}
+    for server in servers:
+        name = server.name
+        while name in named:
+            name += "_"
+        fresh = all_fresh or server.fresh or "{scratch}" in server.model_dump_json()
+        named[name] = server.model_copy(update={"name": name, "fresh": fresh})
+    return list(named.values())

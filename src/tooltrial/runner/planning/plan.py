@@ -1,0 +1,98 @@
+"""A plan: an experiment with its files read and its names resolved. Making one starts and spends nothing."""
+
+import hashlib
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tooltrial.envs.base import Env
+from tooltrial.envs.catalog import ENVS
+from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.task import Task
+from tooltrial.records.trial import TrialKey
+from tooltrial.runner.grading.grader import Grader
+from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.system.errors import InputError, did_you_mean
+from tooltrial.system.redaction import remember_environment, remember_setting
+
+DEFAULT_CONCURRENCY = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    experiment: Experiment
+    env_name: str
+    tasks: dict[str, Task]
+    arms: dict[str, Arm]
+    envs: dict[str, Env]
+    """By arm."""
+    grader: Grader
+
+    @property
+    def trials(self) -> int:
+        return len(self.tasks) * len(self.arms) * self.experiment.repeats
+
+    @property
+    def control(self) -> str:
+        return next(iter(self.envs.values())).control
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(arm.model for arm in self.arms.values() if arm.model))
+
+    @property
+    def concurrency(self) -> int:
+        is_local = any(model.startswith("local:") for model in self.models)
+        return self.experiment.concurrency or (1 if is_local else DEFAULT_CONCURRENCY)
+
+    def trial_keys(self) -> Iterator[TrialKey]:
+        """Every trial in running order: a task's arms together, in seeded random order."""
+        order, repeats = list(self.tasks), range(self.experiment.repeats)
+        if self.experiment.until_decided:
+            rounds = ((task_id, repeat) for task_id in order for repeat in repeats)
+        else:
+            rounds = ((task_id, repeat) for repeat in repeats for task_id in order)
+        shuffler = random.Random(self.experiment.seed)
+        for task_id, repeat in rounds:
+            yield from (TrialKey(task_id, arm, repeat) for arm in shuffler.sample(list(self.arms), len(self.arms)))
+
+
+def make_plan(experiment: Experiment, *, with_tasks: bool = True) -> Plan:
+    remember_environment()
+    for key, value in experiment.set.items():
+        remember_setting(key, value)
+    name = env_name(experiment)
+    env = ENVS.get(name)(experiment.set)
+    tasks = load_tasks(experiment, env) if with_tasks else []
+    grader = Grader(type(env), experiment)
+    grader.refuse_ungradable(tasks)
+    arms = build_arms(experiment, env, tasks)
+    names = [arm.name for arm, _ in arms]
+    if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
+        hint = did_you_mean(experiment.baseline or "", names)
+        raise InputError(f"The baseline '{experiment.baseline}' is no arm of this run.{hint}")
+    return Plan(
+        experiment=experiment,
+        env_name=name,
+        tasks={task.id: task for task in tasks},
+        arms={arm.name: arm for arm, _ in arms},
+        envs={arm.name: arm_env for arm, arm_env in arms},
+        grader=grader,
+    )
+
+
+def load_tasks(experiment: Experiment, env: Env) -> Sequence[Task]:
+    source = experiment.tasks
+    tasks = source if isinstance(source, list) else env.load_tasks(None if source is None else Path(source))
+    if not tasks:
+        raise InputError("There are no tasks to run.")
+    task_id, count = Counter(task.id for task in tasks).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} tasks have the id '{task_id}'.")
+    chosen = list(tasks[: experiment.limit])
+    if experiment.until_decided:  # wherever the run stops, the tasks so far must be a fair sample
+        chosen.sort(key=lambda task: hashlib.sha256(f"{experiment.seed} {task.id}".encode(errors="replace")).digest())
+    return chosen

@@ -1,0 +1,1 @@
+"""Runs a plan's trials: order, limits, resume and replay."""

@@ -1,0 +1,164 @@
+"""Runs an experiment, from its settings to its reports."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
+from tooltrial.records.run_info import RunInfo
+from tooltrial.records.run_writer import RunWriter
+from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
+from tooltrial.report.gates.thresholds import validate_gates
+from tooltrial.report.outputs import check_output_path
+from tooltrial.runner.checking.preflight import destructive_warning, refuse_bad_set_up
+from tooltrial.runner.cluster.connection import refuse_unfit
+from tooltrial.runner.planning.plan import Plan, make_plan
+from tooltrial.runner.progress import Progress
+from tooltrial.runner.run import Run, publish
+from tooltrial.runner.running import resume
+from tooltrial.runner.running.ledger import Ledger
+from tooltrial.runner.running.provenance import describe_run
+from tooltrial.runner.running.replay import ReplayWorkbench, replay_plan
+from tooltrial.runner.running.workbench import Workbench
+from tooltrial.system.concurrency import gather_or_cancel
+from tooltrial.system.errors import InputError, RunError, TooltrialError
+from tooltrial.system.redaction import redact_message
+
+RunTrial = Callable[[TrialKey], Awaitable[Trial]]
+
+
+async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
+    """However the run ends, the reports of its finished trials are written."""
+    plan = plan_benchmark(experiment)
+    run_dir = Path(plan.experiment.run_dir) if plan.experiment.run_dir else None
+    if run_dir is not None:
+        _refuse_used_folder(run_dir, plan.experiment)
+    validate_gates(plan.experiment, list(plan.arms), [scorer.name for scorer in plan.grader.scorers], plan.control)
+    if plan.experiment.until_decided and len(plan.arms) < 2:
+        raise InputError("--until-decided needs two arms to compare.")
+    if plan.experiment.ray is not None:
+        refuse_unfit(plan, plan.experiment.ray)
+    progress.planned(plan)
+    async with (ReplayWorkbench if plan.experiment.replay else Workbench)(plan, progress) as bench:
+        refuse_bad_set_up(bench)
+        async with _trial_runner(bench) as run_trial:
+            with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
+                _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
+                return await _run_in(bench, run_trial, writer)
+
+
+def plan_benchmark(experiment: Experiment) -> Plan:
+    if experiment.resume:
+        if experiment.run_dir is None:
+            raise InputError("--resume needs the run's folder: add --run-dir DIR.")
+        if (Path(experiment.run_dir) / RUN_FILE).exists():
+            stored = RunFolder(experiment.run_dir).info.experiment
+            experiment = resume.with_stored_settings(experiment, stored, except_for=["ray"])  # the cluster may be gone
+    if experiment.live and not experiment.replay:
+        raise InputError("--live goes with --replay RUN.")
+    if experiment.replay and experiment.ray is not None:
+        raise InputError("A replay reads its run's folder on this machine, and waits for no model. Leave out --ray.")
+    for path in filter(None, (experiment.output, experiment.junit, experiment.markdown)):
+        check_output_path(Path(path))
+    if experiment.replay:
+        return replay_plan(experiment)
+    resume.refuse_masked_settings(experiment)
+    return make_plan(experiment)
+
+
+@asynccontextmanager
+async def _trial_runner(bench: Workbench) -> AsyncIterator[RunTrial]:
+    if (address := bench.plan.experiment.ray) is None:
+        yield bench.run_trial
+        return
+    from tooltrial.runner.cluster.driver import open_cluster
+
+    async with open_cluster(bench, address) as cluster:
+        yield cluster.run_trial
+
+
+async def _run_in(bench: Workbench, run_trial: RunTrial, writer: RunWriter) -> Run:
+    plan, progress = bench.plan, bench.progress
+    info = describe_run(bench, writer.path)
+    ledger = Ledger(plan, info, writer, progress)
+    if _holds_trials(writer.path):
+        kept = await _resume(bench, writer, info, ledger)
+    else:
+        kept = set()
+        writer.start(info, plan.tasks.values())
+        if not plan.experiment.replay and (warning := destructive_warning(bench)):
+            progress.warning(warning)
+    progress.started(plan.trials - len(kept))
+    keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept)
+    try:
+        await gather_or_cancel(_work(bench, run_trial, ledger, keys) for _ in range(plan.concurrency))
+    except (asyncio.CancelledError, RunError) as stop:
+        info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
+        run, folder = None, writer.path if _holds_trials(writer.path) else None
+        with suppress(TooltrialError):  # a full disk is reported once
+            run = _conclude(bench, writer, info) if folder else None
+        progress.ended(run, folder)
+        raise
+    if ledger.unstarted and not ledger.is_decided:
+        info.stopped = ledger.limits.reason
+    run = _conclude(bench, writer, info)
+    progress.ended(run, writer.path)
+    if all(end in LOST_ENDS for arm in run.summary.arms.values() for end in arm.ends):
+        raise RunError(f"Every trial was lost, so nothing was measured. The first: {next(run.results()).trial.error}")
+    return run
+
+
+async def _work(bench: Workbench, run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
+    for key in keys:
+        trial = await run_trial(key)
+        ledger.add_trial(trial)
+        await ledger.add_scores(trial, await bench.grade(trial))
+
+
+async def _resume(bench: Workbench, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
+    folder = RunFolder(writer.path)
+    resume.refuse_changes(folder, info, bench.plan.tasks)
+    info.created_at = folder.info.created_at
+    writer.write_info(info)
+    kept = resume.find_kept(folder)
+    for trial in kept.ungraded:
+        writer.add_scores(await bench.grade(trial))
+    ledger.recall(folder)
+    bench.progress.notice(kept.sentence(bench.plan.trials))
+    return kept.keys
+
+
+def _conclude(bench: Workbench, writer: RunWriter, info: RunInfo) -> Run:
+    info.warnings = bench.warnings
+    writer.write_info(info)
+    return publish(RunFolder(writer.path), bench.plan.experiment)
+
+
+def _holds_trials(folder: Path) -> bool:
+    trials = folder / TRIALS_FILE
+    return trials.is_file() and trials.stat().st_size > 0
+
+
+def _refuse_used_folder(folder: Path, experiment: Experiment) -> None:
+    if _holds_trials(folder) and not experiment.resume:
+        raise InputError(f"{folder} already holds a run. Add --resume to go on with it, or choose another --run-dir.")
+    if not (folder / RUN_FILE).exists() and not (folder / ".lock").exists() and (folder / "tasks.jsonl").exists():
+        raise InputError(f"{folder} holds a tasks.jsonl that a run would overwrite. Choose another --run-dir.")
+
+
+def _new_run_dir(env: str) -> Path:
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{env}"
+    for attempt in itertools.count(1):
+        folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+            break
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise InputError(f"Cannot make {folder}: {error.strerror}. Choose a place with --run-dir.") from None
+    return folder

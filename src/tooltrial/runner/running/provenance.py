@@ -1,0 +1,58 @@
+"""What a run stores about itself."""
+
+import hashlib
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from tooltrial.records.arm import ArmInfo
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.run_folder import TASKS_FILE
+from tooltrial.records.run_info import RunInfo
+from tooltrial.runner.planning.experiment_file import anchor_paths
+from tooltrial.runner.running.workbench import Workbench
+from tooltrial.system.redaction import redact_data, redact_settings
+
+_LIBRARIES = (
+    *("tooltrial", "langgraph", "langchain-core", "langchain-mcp-adapters", "mcp"),
+    *("langchain-openai", "openai", "langchain-aws", "boto3", "genai-prices", "xllamacpp"),
+)
+
+
+def describe_run(bench: Workbench, run_dir: Path) -> RunInfo:
+    """Without secrets, just as it is stored."""
+    plan = bench.plan
+    settings = plan.experiment.model_dump(mode="json", exclude={"tasks"})
+    tasks = run_dir / TASKS_FILE if isinstance(plan.experiment.tasks, list) else plan.experiment.tasks
+    settings = anchor_paths({**settings, "tasks": tasks}, Path.cwd())
+    return RunInfo(
+        env=plan.env_name,
+        experiment=Experiment.model_validate(redact_settings(settings)),
+        arms=[_without_secrets(info) for info in bench.arms.values()],
+        control=plan.control,
+        scorers=[scorer.name for scorer in plan.grader.scorers],
+        planned_trials=plan.trials,
+        file_hashes={
+            server.name: hashlib.sha256(Path(server.registry).read_bytes()).hexdigest()
+            for arm in plan.arms.values()
+            for server in arm.servers
+            if server.registry and Path(server.registry).is_file()
+        },
+        versions=library_versions(),
+    )
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[library] = version(library)
+    return versions
+
+
+def _without_secrets(info: ArmInfo) -> ArmInfo:
+    data = redact_data(info.model_dump(mode="json"))
+    for key in ("servers", "agent_options"):
+        data["arm"][key] = redact_settings(data["arm"][key])
+    return ArmInfo.model_validate(data)
