@@ -1,6 +1,7 @@
 """Scores, and the sheet that stores a trial's scores as one line."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -20,6 +21,10 @@ class Score(BaseModel):
     """The value that was read from the answer."""
     spends: list[Spend] = Field(default_factory=list)
     """The judge's requests, which count toward the run and not the arm."""
+    doubtful: bool = False
+    """Another fair reading of the answer gives another grade."""
+    read_from: Literal["line", "prose"] | None = None
+    """Whether the answer was read from a closing `Answer:` line. None where no wording was read."""
 
 
 class ScoreSheet(BaseModel):
