@@ -1,8 +1,8 @@
 """An arm: one thing under test."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
@@ -10,6 +10,11 @@ from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
 
 class Arm(BaseModel):
     name: str
+    """Unique in its run: `FAMILY[:VARIANT][@MODEL_LABEL]`."""
+    family: str = ""
+    variant: str = ""
+    model_label: str = ""
+    """The model as it was typed, where the arm runs on several."""
     backend: str | None = None
     """None in an arm without tools."""
     servers: list[ServerSpec] = Field(default_factory=list)
@@ -23,13 +28,28 @@ class Arm(BaseModel):
     examples: list[Message] = Field(default_factory=list)
     only_tools: list[str] = Field(default_factory=list)
     skip_tools: list[str] = Field(default_factory=list)
+    answer_line: bool = False
+    """Whether the system prompt asks for a closing `Answer:` line."""
     first_turn_only: bool = False
     """End, as answered, once the first turn's calls have run."""
 
+    @model_validator(mode="after")
+    def _read_bare_name(self) -> Self:
+        """People, plug-ins and the first stored runs give only the name."""
+        if not self.family:
+            base_name, _, self.model_label = self.name.partition("@")
+            self.family, _, self.variant = base_name.partition(":")
+        return self
+
     @property
     def base_name(self) -> str:
-        """The name without the `@MODEL` that a run with several models adds."""
-        return self.name.partition("@")[0]
+        """What the arm is called on any model."""
+        return f"{self.family}:{self.variant}" if self.variant else self.family
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether its agent brings its own model and tools."""
+        return self.agent in ("http", "python", "traced")
 
 
 class ArmInfo(BaseModel):
@@ -44,8 +64,4 @@ class ArmInfo(BaseModel):
     @property
     def has_tools(self) -> bool:
         """Whether the arm can call tools at all; an outside agent brings its own."""
-        return self.arm.backend is not None or self.arm.agent in OUTSIDE_AGENTS
-
-
-OUTSIDE_AGENTS = frozenset({"http", "python", "traced"})
-"""Agents that bring their own model and tools."""
+        return self.arm.backend is not None or self.arm.is_outside

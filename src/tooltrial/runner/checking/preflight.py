@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from tooltrial.envs.base import Finding
-from tooltrial.records.arm import OUTSIDE_AGENTS
 from tooltrial.records.usage import Usage
 from tooltrial.runner.running.workbench import Workbench
 from tooltrial.system.errors import InputError, did_you_mean
@@ -25,9 +24,7 @@ def refuse_bad_set_up(bench: Workbench) -> None:
 def unknown_labels(bench: Workbench) -> Iterator[Finding]:
     """Labels that name no tool would make every arm look bad at choosing."""
     plan = bench.plan
-    has_unseen_tools = any(
-        arm.agent in OUTSIDE_AGENTS or plan.envs[name].tools_vary_by_task for name, arm in plan.arms.items()
-    )
+    has_unseen_tools = any(arm.is_outside or plan.envs[name].tools_vary_by_task for name, arm in plan.arms.items())
     if has_unseen_tools or not bench.tool_names:
         return
     for task in plan.tasks.values():

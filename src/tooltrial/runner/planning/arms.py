@@ -10,7 +10,7 @@ from tooltrial.backends.mcp_config import read_mcp_config
 from tooltrial.envs.base import Env, UserServers
 from tooltrial.envs.catalog import CUSTOM
 from tooltrial.models.catalog import resolve_model_id
-from tooltrial.records.arm import OUTSIDE_AGENTS, Arm
+from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment, FilePath
 from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
@@ -40,13 +40,13 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
     for name, spec in _arm_specs(experiment, env, tasks).items():
         arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
         arm = _build_arm(name, spec, experiment, arm_env)
-        if arm.agent in OUTSIDE_AGENTS:
+        if arm.is_outside:
             built.append((arm, arm_env))
             continue
         models = [spec.model_id] if spec.model_id else typed
         for model in models:
-            full_name = f"{name}@{model}" if len(models) > 1 else name
-            built.append((arm.model_copy(update={"name": full_name, "model": resolve_model_id(model)}), arm_env))
+            labelled = {"name": f"{name}@{model}", "model_label": model} if len(models) > 1 else {}
+            built.append((arm.model_copy(update={"model": resolve_model_id(model), **labelled}), arm_env))
     return built
 
 
@@ -82,7 +82,7 @@ def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Ar
     few_shot = spec.few_shot or experiment.few_shot or (None if has_users_tools else env.few_shot_file)
     return arm.model_copy(
         update={
-            "name": name,
+            **Arm(name=name).model_dump(include={"name", "family", "variant"}),
             "servers": _named_apart(arm.servers, experiment.fresh_servers),
             "system_prompt": next(prompt for prompt in prompts if prompt is not None),
             "examples": examples_from(few_shot),

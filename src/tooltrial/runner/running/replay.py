@@ -12,7 +12,7 @@ from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import JudgeReply
 from tooltrial.models.base import Prefix
 from tooltrial.models.catalog import resolve_model_id
-from tooltrial.records.arm import OUTSIDE_AGENTS, Arm
+from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import Result, RunFolder
@@ -150,7 +150,7 @@ class ReplayWorkbench(Workbench):
                 f"{self._folder.path} did not record task '{key.task_id}' on the arm '{key.arm}', repeat {key.repeat}."
             )
         recorded = self._recorded[key].trial
-        if self.plan.arms[key.arm].agent in OUTSIDE_AGENTS or recorded.end == "harness_error" or not recorded.turns:
+        if self.plan.arms[key.arm].is_outside or recorded.end == "harness_error" or not recorded.turns:
             trial = self._copy_of(recorded)  # it made no request that we could make again
         else:
             trial = await super().run_trial(key)
@@ -214,7 +214,7 @@ class ReplayWorkbench(Workbench):
         return
 
     def _agent_arms(self) -> list[Arm]:
-        return [arm for arm in self.plan.arms.values() if arm.agent not in OUTSIDE_AGENTS]
+        return [arm for arm in self.plan.arms.values() if not arm.is_outside]
 
     async def _probe(self, arm: Arm) -> None:
         await super()._probe(arm)

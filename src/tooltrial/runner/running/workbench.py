@@ -21,7 +21,7 @@ from tooltrial.eval_functions.base import Judge
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.models.gateway import Gateway
-from tooltrial.records.arm import OUTSIDE_AGENTS, Arm, ArmInfo
+from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.messages import Message
 from tooltrial.records.score import ScoreSheet
 from tooltrial.records.task import Task
@@ -144,7 +144,7 @@ class Workbench:
             if not limit.expired():
                 raise
             trial.end, trial.error = "timeout", f"No answer within {experiment.timeout:g} s."
-        sees_inside = arm.agent not in OUTSIDE_AGENTS
+        sees_inside = not arm.is_outside
         trial.timing = split_time(trial, episode.clock, setting.startup_seconds, sees_inside=sees_inside)
 
     async def _observe(self, task: Task, trial: Trial, setting: Setting) -> None:
