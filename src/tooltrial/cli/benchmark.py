@@ -1,6 +1,5 @@
 """`tooltrial --benchmark`."""
 
-import gc
 import shlex
 import sys
 from contextlib import redirect_stdout
@@ -17,16 +16,8 @@ from tooltrial.runner.running.benchmark import run_benchmark
 from tooltrial.system.errors import RunError
 
 
-class _TunedProgress(LiveProgress):
-    """The command owns its process, so it can keep the collector's pauses out of the trials' latency."""
-
-    def started(self, trials: int) -> None:
-        gc.freeze()
-        super().started(trials)
-
-
 def benchmark_command(experiment: Experiment, *, verbose: bool) -> int:
-    console, progress = stdout_console(), _TunedProgress(verbose=verbose)
+    console, progress = stdout_console(), LiveProgress(verbose=verbose)
     try:
         with redirect_stdout(sys.stderr):  # a native tool's prints are no results
             run = run_until_signal(run_benchmark(experiment, progress))

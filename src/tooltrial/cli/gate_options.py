@@ -17,7 +17,7 @@ def gate_options(command: Command) -> Command:
     under = "Exit with 1 if a metric of summary.json is lower, in any arm but the control. ARM.METRIC names one arm."
     command = ci_file_options(command)
     for flag, text in (("--fail-over", "Likewise, if it is higher."), ("--fail-under", under)):
-        command = click.option(flag, multiple=True, metavar="METRIC=VALUE", callback=_limits, help=text)(command)
+        command = click.option(flag, multiple=True, metavar="METRIC=VALUE", callback=parse_limits, help=text)(command)
     return command
 
 
@@ -26,7 +26,7 @@ def ci_file_options(command: Command) -> Command:
     return click.option("--junit", type=OUTPUT_FILE, help="Write the gates as JUnit XML.")(command)
 
 
-def _limits(_context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, float]:
+def parse_limits(_context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, float]:
     stricter = max if option.name == "fail_under" else min
     limits: dict[str, float] = {}
     for text in given:

@@ -1,5 +1,6 @@
 """A run's progress on stderr: a live bar in a terminal, else a line now and then."""
 
+import gc
 import time
 from collections import Counter
 from pathlib import Path
@@ -58,6 +59,7 @@ class LiveProgress(Notices):
         self.notice(f"{'Replaying' if plan.experiment.replay else 'Running'} {plan_sentence(plan)}.")
 
     def started(self, trials: int) -> None:
+        gc.freeze()  # the command owns its process, so it can keep the collector's pauses out of the trials' latency
         self._total = trials
         self._task = self._bar.add_task("", total=trials)
         if self.console.is_terminal:

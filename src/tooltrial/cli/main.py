@@ -15,17 +15,18 @@ from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import printable
 
 INTERRUPTED = 130
+# Each command's module, and its line in the help.
 _COMMANDS = {
-    "serve": "Serve an env's tools, or your file's, to any MCP client.",
-    "check": "Test servers, tools and tasks without spending a token.",
-    "report": "Rebuild a run's reports.",
-    "compare": "Compare two runs, task by task.",
-    "score": "Grade a stored run again.",
-    "calibrate": "Measure a grader against people's verdicts.",
-    "watch": "Receive an agent's production traces, score them, and alert.",
-    "promote": "Add a run's chosen trials to a task file, for a person to label.",
-    "load-database": "Load the bundled sales database into yours.",
-    "import-swebench": "Read the official SWE-bench harness's report as a run's scores.",
+    "serve": ("servers", "Serve an env's tools, or your file's, to any MCP client."),
+    "check": ("check", "Test servers, tools and tasks without spending a token."),
+    "report": ("stored_runs", "Rebuild a run's reports."),
+    "compare": ("stored_runs", "Compare two runs, task by task."),
+    "score": ("stored_runs", "Grade a stored run again."),
+    "calibrate": ("calibrate", "Measure a grader against people's verdicts."),
+    "watch": ("online", "Receive an agent's production traces, score them, and alert."),
+    "promote": ("online", "Add a run's chosen trials to a task file, for a person to label."),
+    "load-database": ("servers", "Load the bundled sales database into yours."),
+    "import-swebench": ("stored_runs", "Read the official SWE-bench harness's report as a run's scores."),
 }
 
 
@@ -34,11 +35,14 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"tooltrial.cli.{cmd_name.replace('-', '_')}").command if cmd_name in _COMMANDS else None
+        if cmd_name not in _COMMANDS:
+            return None
+        defined = vars(import_module(f"tooltrial.cli.{_COMMANDS[cmd_name][0]}")).values()
+        return next(value for value in defined if isinstance(value, click.Command) and value.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
 
 
 @click.group(

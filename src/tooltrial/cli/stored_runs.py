@@ -1,0 +1,86 @@
+"""The commands that work on stored runs: `report`, `compare`, `score` and `import-swebench`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tooltrial.cli.display import Notices, stdout_console
+from tooltrial.cli.gate_options import OUTPUT_FILE, ci_file_options, gate_options
+from tooltrial.cli.options import config_option, experiment_from, scoring_options
+from tooltrial.cli.signals import run_until_signal
+from tooltrial.records.experiment import Experiment
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.report.changes.traffic import changes_between
+from tooltrial.report.gates.changes import check_change_gates
+from tooltrial.report.gates.thresholds import validate_gates
+from tooltrial.report.outputs import apply_gates, write_change_files, write_reports
+from tooltrial.report.views.terminal import print_gates, print_run_changes, print_summary
+from tooltrial.runner.run import export_env_files
+from tooltrial.system.terminal import printable
+
+
+@click.command("report")
+@click.argument("run", type=click.Path(path_type=Path))
+@click.option("--output", type=OUTPUT_FILE, help="The CSV; by default results.csv in the run folder.")
+@gate_options
+def report_command(run: Path, output: Path | None, **gate_settings: Any) -> None:
+    """Rebuild a run's reports from its folder, finished or not."""
+    folder, console = RunFolder(run), stdout_console()
+    # Only what is asked for now: the stored settings name gates and files of another day, or of another person.
+    asked = Experiment(repeats=folder.info.experiment.repeats, **gate_settings)
+    summary = write_reports(folder, output)
+    export_env_files(folder)
+    validate_gates(asked, list(summary.arms), [*folder.info.scorers, *summary.scorers], summary.control)
+    gates = apply_gates(folder, summary, asked)
+    print_summary(summary, console)
+    print_gates(gates, console)
+    click.echo(printable(f"The reports are in {run}{f', and the CSV is {output}' if output else ''}."), err=True)
+    sys.exit(0 if all(gate.passed for gate in gates) else 1)
+
+
+@click.command("compare")
+@click.argument("old", type=click.Path(path_type=Path))
+@click.argument("new", type=click.Path(path_type=Path))
+@click.option("--fail-if-worse", is_flag=True, help="Exit with 1 on a significant drop. Few tasks seldom show one.")
+@click.option("--max-drop", type=float, metavar="POINTS", help="Exit with 1 unless a larger drop is ruled out.")
+@ci_file_options
+def compare_command(
+    old: Path, new: Path, fail_if_worse: bool, max_drop: float | None, junit: Path | None, markdown: Path | None
+) -> None:
+    """Pair two runs by task and arm: what was fixed, broken and changed."""
+    changes, console = changes_between(RunFolder(old), RunFolder(new)), stdout_console()
+    gates = check_change_gates(changes, fail_if_worse=fail_if_worse, max_drop=max_drop)
+    print_run_changes(changes, console)
+    print_gates(gates, console)
+    write_change_files(changes, gates, junit=junit, markdown=markdown)
+    sys.exit(0 if all(gate.passed for gate in gates) else 1)
+
+
+@click.command("score")
+@click.argument("run_dir", metavar="RUN", type=click.Path(path_type=Path))
+@scoring_options
+@config_option
+@gate_options
+def score_command(run_dir: Path, **options: Any) -> None:
+    """Grade a stored run again, with other scorers or another judge. The agent does not run."""
+    from tooltrial.runner.grading.rescore import rescore
+
+    run = run_until_signal(rescore(run_dir, experiment_from(options), Notices()))
+    console = stdout_console()
+    print_summary(run.summary, console)
+    print_gates(run.gates, console)
+    sys.exit(0 if all(gate.passed for gate in run.gates) else 1)
+
+
+@click.command("import-swebench")
+@click.argument("run_dir", metavar="RUN", type=click.Path(path_type=Path))
+@click.argument("report", metavar="REPORT", type=click.Path(path_type=Path))
+@click.option("--arm", metavar="ARM", help="Whose predictions it grades; by default, as the report's name says.")
+def import_swebench_command(run_dir: Path, report: Path, arm: str | None) -> None:
+    """Take the official SWE-bench harness's report as an arm's scores, and rebuild the run's reports."""
+    from tooltrial.runner.grading.import_swebench import import_swebench
+
+    run = run_until_signal(import_swebench(run_dir, report, arm, Notices()))
+    print_summary(run.summary, stdout_console())
