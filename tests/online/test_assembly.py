@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.online.support import ADD, agent_trace, as_json, as_protobuf, request_of, span, text
 from tooltrial.online import otlp
 from tooltrial.online.assembly import NO_QUESTION, assemble
-from tooltrial.online.tree import Tree
+from tooltrial.online.spans import Tree
 
 CHAT = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 7, "gen_ai.usage.output_tokens": 1}
 DATA = st.recursive(

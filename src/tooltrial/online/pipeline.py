@@ -18,8 +18,8 @@ from tooltrial.online import otlp
 from tooltrial.online.alerts import Alerts
 from tooltrial.online.assembly import assemble
 from tooltrial.online.settings import Scoring, WatchSettings
+from tooltrial.online.spans import Tree
 from tooltrial.online.spool import Outcome, Spool, Trace
-from tooltrial.online.tree import Tree
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.run_writer import RunWriter, as_line
 from tooltrial.records.score import Score, ScoreSheet
