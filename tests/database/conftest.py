@@ -6,7 +6,7 @@ import pytest
 from tests.support.databases import Absent, database_server
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.sample.load import load_sample
-from tooltrial.servers.database.urls import parse_url
+from tooltrial.servers.database.settings import parse_url
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from tooltrial.envs.database.execution import read_gold
 from tooltrial.envs.database.golds import gold_queries
 from tooltrial.eval_functions.answers.matching import match_answer
 from tooltrial.servers.database.sample.load import bundled_url, load_sample
-from tooltrial.servers.database.urls import parse_url
+from tooltrial.servers.database.settings import parse_url
 from tooltrial.system.errors import InputError
 
 TASKS = DatabaseEnv({}).load_tasks(None)

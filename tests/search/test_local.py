@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tooltrial.servers.search.local import LocalProvider
-from tooltrial.servers.search.snippets import SNIPPET_CHARACTERS, best_snippet
-from tooltrial.servers.search.terms import terms_of
+from tooltrial.servers.search.index_store import terms_of
+from tooltrial.servers.search.local import SNIPPET_CHARACTERS, LocalProvider, best_snippet
 from tooltrial.system.errors import InputError
 
 

@@ -32,7 +32,7 @@ def serve_command(env: str, transport: Literal["stdio", "http", "sse"], host: st
 def load_database_command(url: str, replace: bool) -> None:
     """Load the bundled car sales database into SQLite, PostgreSQL or MySQL."""
     from tooltrial.servers.database.sample.load import load_sample
-    from tooltrial.servers.database.urls import parse_url, shown
+    from tooltrial.servers.database.settings import parse_url, shown
 
     target = parse_url(url)
     counts = load_sample(target, replace=replace)

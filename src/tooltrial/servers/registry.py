@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,10 +24,13 @@ from tooltrial.servers.signals import (
     current_signals,
     reporting,
 )
-from tooltrial.servers.spans import continue_traces
 from tooltrial.servers.user_file import server_from_file
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
+from tooltrial.system.tracing import open_tracer
+from tooltrial.system.tracing.spans import NO_TRACER, Tracer
+
+CallTool = Callable[[types.CallToolRequest], Awaitable[types.ServerResult]]
 
 
 def load_registry(target: str, settings: Mapping[str, str], completer: Completer | None) -> FastMCP[Any]:
@@ -38,11 +41,15 @@ def load_registry(target: str, settings: Mapping[str, str], completer: Completer
         else:
             build: Build = resolve_name(target)
             server = build(settings, reporting(completer) if completer else None)
+    # FastMCP has no public way to reach the tools of a server that exists, or a call's `_meta`.
     for tool in server._tool_manager.list_tools():
         _refuse_variadic(tool)
         _host(tool)
-    _attach_signals(server)
-    continue_traces(server)
+    handlers = server._mcp_server.request_handlers
+    call_tool: CallTool = partial(_call_with_signals, handlers[types.CallToolRequest])
+    if (tracer := open_tracer()) is not NO_TRACER:
+        call_tool = partial(_call_in_span, tracer, call_tool)
+    handlers[types.CallToolRequest] = call_tool
     return server
 
 
@@ -85,20 +92,28 @@ def _host(tool: Tool) -> None:
     tool.fn, tool.is_async = hosted, True
 
 
-def _attach_signals(server: FastMCP[Any]) -> None:
-    handlers = server._mcp_server.request_handlers
-    call_tool = handlers[types.CallToolRequest]
+async def _call_with_signals(call_tool: CallTool, request: types.CallToolRequest) -> types.ServerResult:
+    signals = Signals()
+    token = current_signals.set(signals)
+    started = time.perf_counter()
+    try:
+        reply = await call_tool(request)
+    finally:
+        current_signals.reset(token)
+    signals.seconds = time.perf_counter() - started
+    reply.root.meta = {**(reply.root.meta or {}), META_KEY: signals.model_dump(mode="json", exclude_defaults=True)}
+    return reply
 
-    async def call_with_signals(request: types.CallToolRequest) -> types.ServerResult:
-        signals = Signals()
-        token = current_signals.set(signals)
-        started = time.perf_counter()
-        try:
-            reply = await call_tool(request)
-        finally:
-            current_signals.reset(token)
-        signals.seconds = time.perf_counter() - started
-        reply.root.meta = {**(reply.root.meta or {}), META_KEY: signals.model_dump(mode="json", exclude_defaults=True)}
+
+async def _call_in_span(tracer: Tracer, call_tool: CallTool, request: types.CallToolRequest) -> types.ServerResult:
+    """Continue the trace that the call's `_meta` names, under OpenTelemetry's MCP conventions."""
+    name, meta = request.params.name, request.params.meta
+    carrier = meta.model_dump() if meta else {}
+    if "traceparent" not in carrier:
+        return await call_tool(request)
+    with tracer.span(f"tools/call {name}", "SERVER", carrier) as span:
+        span.set({"mcp.method.name": "tools/call", "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name})
+        reply = await call_tool(request)
+        if isinstance(reply.root, types.CallToolResult) and reply.root.isError:
+            span.fail("tool_error")
         return reply
-
-    handlers[types.CallToolRequest] = call_with_signals

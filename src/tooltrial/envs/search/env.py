@@ -12,9 +12,8 @@ from tooltrial.envs.search.variants import REGISTRY, server_variants
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
-from tooltrial.servers.search.providers import make_provider
 from tooltrial.servers.search.results import as_snippets
-from tooltrial.servers.search.settings import LOCAL, SearchSettings
+from tooltrial.servers.search.settings import LOCAL, SearchSettings, make_provider
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
 

@@ -13,8 +13,8 @@ import yaml
 
 from tooltrial.envs.task_files.decimal_commas import depends_on_convention
 from tooltrial.envs.task_files.delimited import Delimited, guarded, read_delimited
-from tooltrial.envs.task_files.documents import key_of_rows
 from tooltrial.envs.task_files.field_names import field_of, folded
+from tooltrial.envs.task_files.formats import key_of_rows
 from tooltrial.envs.task_files.labels import doubt_about
 from tooltrial.envs.task_files.rows import Row
 from tooltrial.envs.task_files.tables import column_names, find_header

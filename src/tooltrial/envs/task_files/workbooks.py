@@ -1,19 +1,21 @@
-"""xlsx: the one visible sheet that holds tasks."""
+"""xlsx: the one visible sheet that holds tasks, with each cell as the text that its author typed or saw."""
 
 import io
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.utils import column_index_from_string
+from openpyxl.utils.escape import unescape
 
 from tooltrial.envs.task_files.rows import Row
-from tooltrial.envs.task_files.tables import Cell, Doubtful, Record, find_header, rows_of_table
-from tooltrial.envs.task_files.workbook_cells import cell_text
+from tooltrial.envs.task_files.tables import Cell, Doubtful, Record, find_header, rows_of_table, trimmed
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
 
@@ -22,6 +24,9 @@ MAX_CELLS = 5_000_000
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
 _NOT_CALCULATED = Doubtful("is a formula without a saved value. Open the file in a spreadsheet and save it again")
+_KEPT_DIGITS = 15
+_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
+_AS_TEXT = "Format the cell as text and type it again"
 
 
 def rows_of_workbook(data: bytes, path: Path) -> list[Row]:
@@ -107,3 +112,55 @@ class _Workbook:
         self._cells += cells
         if self._cells > MAX_CELLS:
             raise InputError(f"{self._path} has more than the limit of {MAX_CELLS:,} cells, blank ones too. Use CSV.")
+
+
+def cell_text(cell: Any, is_formula: bool) -> Cell:
+    value = cell.value
+    if value is None:
+        return ""
+    if cell.data_type == "e":
+        return Doubtful(f"holds the spreadsheet error {value}")
+    if isinstance(value, str):
+        return trimmed(unescape(value))
+    if isinstance(value, bool):
+        return str(value).upper()
+    pattern = _DECORATION.sub("", cell.number_format or "").partition(";")[0].lower()
+    if isinstance(value, int | float):
+        return _number(value, pattern, is_formula)
+    return _moment(value, pattern)
+
+
+def _number(value: float, pattern: str, is_formula: bool) -> Cell:
+    """The format adds zeros (007, 1.10) and never drops a typed digit. A formula's result is rounded as shown."""
+    if abs(value) >= 10**_KEPT_DIGITS:
+        return Doubtful(f"has more than the {_KEPT_DIGITS} digits that a spreadsheet keeps. {_AS_TEXT}", str(value))
+    number = Decimal(f"{value:.{_KEPT_DIGITS}g}")
+    unit = "%" if "%" in pattern else ""
+    if unit:
+        number = number.scaleb(2)
+    whole_pattern, _, decimal_pattern = ("" if "e" in pattern or "/" in pattern else pattern).partition(".")
+    shown_decimals = len(re.findall("[0#?]", decimal_pattern))
+    if is_formula and 0 < shown_decimals <= 10:
+        number = number.quantize(Decimal(10) ** -shown_decimals, ROUND_HALF_UP) or number
+    whole, _, decimals = f"{abs(number):f}".partition(".")
+    decimals = decimals.rstrip("0").ljust(decimal_pattern.count("0"), "0")
+    sign = "-" if number < 0 else ""
+    return sign + whole.zfill(whole_pattern.count("0")) + (f".{decimals}" if decimals else "") + unit
+
+
+def _moment(value: date | time | timedelta, pattern: str) -> Cell:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        return f"{'-' if value < timedelta(0) else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    if isinstance(value, time):
+        return _clock(value, pattern)
+    text = value.isoformat()[:10]
+    if isinstance(value, datetime) and value.time() != time():
+        return f"{text} {_clock(value.time(), pattern)}"
+    if "y" in pattern and "d" in pattern:
+        return text
+    return Doubtful(f"is a date without its day or year, which is what a spreadsheet makes of 1/2. {_AS_TEXT}", text)
+
+
+def _clock(value: time, pattern: str) -> str:
+    return value.isoformat("seconds" if value.second or "s" in pattern else "minutes")

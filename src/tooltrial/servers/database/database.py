@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from tooltrial.servers.database.drivers.base import Driver
-from tooltrial.servers.database.errors import QueryError, TooSlow, Unreachable
+from tooltrial.servers.database.errors import QueryError, TooSlow, Unreachable, driver_message
 from tooltrial.servers.database.guard import refuse_writes
 from tooltrial.servers.database.sample.load import bundled_url
-from tooltrial.servers.database.urls import driver_message, parse_url, require_driver, shown
+from tooltrial.servers.database.settings import parse_url, require_driver, shown
 from tooltrial.servers.signals import report_queued
 from tooltrial.system.errors import InputError, RunError
 

@@ -1,4 +1,4 @@
-"""The math server."""
+"""The math server. Every public function of arithmetic, lists, shapes and units is a tool."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -4,7 +4,6 @@ import math
 from fractions import Fraction
 from typing import Literal
 
-from tooltrial.servers.math.toolbox import tool
 from tooltrial.servers.math.values import (
     MAX_DIGITS,
     WORKING,
@@ -21,25 +20,21 @@ MAX_PLACES = 20
 MAX_RADIANS = 1000
 
 
-@tool
 def add(a: Number, b: Number) -> Real:
     """Add two numbers: a plus b."""
     return a + b
 
 
-@tool
 def subtract(a: Number, b: Number) -> Real:
     """Subtract: a minus b."""
     return a - b
 
 
-@tool
 def multiply(a: Number, b: Number) -> Real:
     """Multiply: a times b."""
     return a * b
 
 
-@tool
 def divide(a: Number, b: Number) -> Real:
     """Divide a by b."""
     if b == 0:
@@ -47,7 +42,6 @@ def divide(a: Number, b: Number) -> Real:
     return a / b
 
 
-@tool
 def sqrt(x: Number) -> Real:
     """Square root of x."""
     if x < 0:
@@ -55,7 +49,6 @@ def sqrt(x: Number) -> Real:
     return square_root(x)
 
 
-@tool
 def power(base: Number, exponent: Number) -> Real:
     """Raise base to the power of exponent."""
     if base == 0:
@@ -71,7 +64,6 @@ def power(base: Number, exponent: Number) -> Real:
     return WORKING.power(as_decimal(base), as_decimal(exponent))
 
 
-@tool
 def log(x: Number, base: Number = Fraction(10), natural: bool = False) -> Real:
     """Logarithm of x."""
     if x <= 0:
@@ -83,7 +75,6 @@ def log(x: Number, base: Number = Fraction(10), natural: bool = False) -> Real:
     return WORKING.divide(WORKING.ln(as_decimal(x)), 1 if natural else WORKING.ln(as_decimal(base)))
 
 
-@tool
 def trigonometry(
     function: Literal["sin", "cos", "tan"], angle: Number, unit: Literal["degrees", "radians"] = "degrees"
 ) -> Real:
@@ -100,13 +91,11 @@ def trigonometry(
     return sin / cos
 
 
-@tool
 def percentage(percent: Number, of: Number) -> Real:
     """A percent of a number."""
     return percent * of / 100
 
 
-@tool
 def round_(x: Number, places: Integer = 0) -> Real:
     """Round x to some decimal places."""
     if abs(places) > MAX_PLACES:
@@ -116,7 +105,6 @@ def round_(x: Number, places: Integer = 0) -> Real:
     return size if x >= 0 else -size
 
 
-@tool
 def factorial(n: Integer) -> Real:
     """Factorial: n!"""
     if not 0 <= n <= MAX_FACTORIAL:
@@ -124,13 +112,11 @@ def factorial(n: Integer) -> Real:
     return math.factorial(n)
 
 
-@tool
 def abs_(x: Number) -> Real:
     """Absolute value of x."""
     return abs(x)
 
 
-@tool
 def equation_solving(a: Number, b: Number, c: Number) -> list[Real]:
     """Solve a*x^2 + b*x + c = 0 for x."""
     if a == 0:

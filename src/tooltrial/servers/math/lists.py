@@ -6,17 +6,14 @@ from statistics import mean, multimode, pvariance, variance
 from statistics import median as middle
 from typing import Literal
 
-from tooltrial.servers.math.toolbox import tool
 from tooltrial.servers.math.values import Integer, Integers, Numbers, Real, bounded, square_root
 
 
-@tool
 def gcd(numbers: Integers) -> Real:
     """Greatest common divisor."""
     return math.gcd(*numbers)
 
 
-@tool
 def lcm(numbers: Integers) -> Real:
     """Least common multiple."""
     multiple = 1
@@ -25,7 +22,6 @@ def lcm(numbers: Integers) -> Real:
     return multiple
 
 
-@tool
 def summation(numbers: Numbers | None = None, start: Integer | None = None, end: Integer | None = None) -> Real:
     """Sum of a list of numbers, or of all integers from start to end."""
     if numbers is not None and start is None and end is None:
@@ -37,37 +33,31 @@ def summation(numbers: Numbers | None = None, start: Integer | None = None, end:
     return Fraction((start + end) * (end - start + 1), 2)
 
 
-@tool
 def max_(numbers: Numbers) -> Real:
     """Maximum: the largest number."""
     return max(numbers)
 
 
-@tool
 def min_(numbers: Numbers) -> Real:
     """Minimum: the smallest number."""
     return min(numbers)
 
 
-@tool
 def average(numbers: Numbers) -> Real:
     """Average: the mean."""
     return mean(numbers)
 
 
-@tool
 def median(numbers: Numbers) -> Real:
     """Median: the middle value."""
     return middle(numbers)
 
 
-@tool
 def mode(numbers: Numbers) -> list[Real]:
     """Mode of a list: the value that occurs most often."""
     return [*sorted(multimode(numbers))]
 
 
-@tool
 def statistics(measure: Literal["stdev", "variance", "range"], numbers: Numbers, sample: bool = False) -> Real:
     """Standard deviation, variance or range."""
     if measure == "range":

@@ -6,7 +6,6 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
-from tooltrial.servers.math.toolbox import tool
 from tooltrial.servers.math.values import WORKING, Number, Numbers, Real, as_decimal, square_root
 
 _PI = Decimal("3.141592653589793238462643383279502884197")
@@ -59,14 +58,12 @@ def _measure(formulas: Formulas, shape: str, **sizes: Fraction | list[Fraction] 
     return formulas[shape](**needed)
 
 
-@tool
 def geometry(measure: Literal["area", "circumference"], radius: Number) -> Real:
     """Only for a circle: its area or circumference."""
     _refuse_negative(radius)
     return _pi_times(radius**2 if measure == "area" else 2 * radius)
 
 
-@tool
 def area(
     shape: Literal["square", "rectangle", "triangle"],
     side: Number | None = None,
@@ -79,7 +76,6 @@ def area(
     return _measure(_AREAS, shape, side=side, length=length, width=width, base=base, height=height)
 
 
-@tool
 def perimeter(
     shape: Literal["square", "rectangle", "polygon"],
     side: Number | None = None,
@@ -91,7 +87,6 @@ def perimeter(
     return _measure(_PERIMETERS, shape, side=side, length=length, width=width, sides=sides)
 
 
-@tool
 def volume(
     shape: Solid,
     side: Number | None = None,
@@ -104,7 +99,6 @@ def volume(
     return _measure(_VOLUMES, shape, side=side, radius=radius, length=length, width=width, height=height)
 
 
-@tool
 def surface_area(
     shape: Solid,
     side: Number | None = None,
@@ -117,7 +111,6 @@ def surface_area(
     return _measure(_SURFACES, shape, side=side, radius=radius, length=length, width=width, height=height)
 
 
-@tool
 def slope(x1: Number, y1: Number, x2: Number, y2: Number) -> Real:
     """Slope of the line through two points."""
     if x1 == x2:
@@ -125,13 +118,11 @@ def slope(x1: Number, y1: Number, x2: Number, y2: Number) -> Real:
     return (y2 - y1) / (x2 - x1)
 
 
-@tool
 def distance(x1: Number, y1: Number, x2: Number, y2: Number) -> Real:
     """Distance between two points."""
     return square_root((x2 - x1) ** 2 + (y2 - y1) ** 2)
 
 
-@tool
 def pythagorean(a: Number, b: Number | None = None, hypotenuse: Number | None = None) -> Real:
     """Missing side of a right triangle with legs a and b."""
     _refuse_negative(a, b, hypotenuse)

@@ -4,8 +4,8 @@ import decimal
 from collections.abc import Callable
 from fractions import Fraction
 from functools import wraps
-from types import ModuleType
-from typing import Any, TypeVar
+from types import FunctionType, ModuleType
+from typing import Any
 
 from mcp.server.fastmcp.exceptions import ToolError
 from mcp.server.fastmcp.tools import Tool
@@ -18,21 +18,17 @@ from tooltrial.servers.math.values import Real, show
 from tooltrial.system.errors import describe_invalid
 
 Calculation = Callable[..., Real | list[Real]]
-C = TypeVar("C", bound=Calculation)
 
 _READ_ONLY = ToolAnnotations(readOnlyHint=True, destructiveHint=False, idempotentHint=True, openWorldHint=False)
-_calculations: list[Calculation] = []
-
-
-def tool(function: C) -> C:
-    """Offer a function under its name, less any trailing underscore. Its docstring is the description."""
-    _calculations.append(function)
-    return function
 
 
 def tools_of(*modules: ModuleType) -> list[Tool]:
+    """Each public function that they define, named without any trailing underscore. Its docstring describes it."""
     return [
-        _as_tool(function) for module in modules for function in _calculations if function.__module__ == module.__name__
+        _as_tool(value)
+        for module in modules
+        for name, value in vars(module).items()
+        if isinstance(value, FunctionType) and value.__module__ == module.__name__ and not name.startswith("_")
     ]
 
 

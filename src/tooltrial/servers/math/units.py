@@ -3,7 +3,6 @@
 from fractions import Fraction
 from typing import Literal
 
-from tooltrial.servers.math.toolbox import tool
 from tooltrial.servers.math.values import Number, Real
 
 Unit = Literal[
@@ -39,7 +38,6 @@ _SCALES: dict[Scale, tuple[Fraction, Fraction]] = {
 }
 
 
-@tool
 def conversion(value: Number, from_unit: Unit, to_unit: Unit) -> Real:
     """Convert a length, weight, volume or time to another unit."""
     (from_kind, from_size), (to_kind, to_size) = _UNITS[from_unit], _UNITS[to_unit]
@@ -48,7 +46,6 @@ def conversion(value: Number, from_unit: Unit, to_unit: Unit) -> Real:
     return value * from_size / to_size
 
 
-@tool
 def temperature_conversion(value: Number, from_unit: Scale, to_unit: Scale) -> Real:
     """Convert between Celsius, Fahrenheit and kelvin."""
     (from_zero, from_degrees), (to_zero, to_degrees) = _SCALES[from_unit], _SCALES[to_unit]

@@ -1,19 +1,22 @@
-"""Keeps a corpus's index in the cache folder, and builds it anew when the corpus has changed."""
+"""A corpus's index: its terms, and its place in the cache, where it is built anew when the corpus has changed."""
 
 import hashlib
 import logging
+import re
 import shutil
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from operator import add
 from pathlib import Path
 
 import tantivy
 from filelock import FileLock
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from tooltrial.servers.search.corpus import Document, corpus_files, read_documents
-from tooltrial.servers.search.terms import ANALYZER, spaced
 from tooltrial.system.errors import InputError
 from tooltrial.system.paths import cache_dir
 
@@ -31,6 +34,15 @@ SCHEMA = (
     .add_bytes_field("text", stored=True)
     .build()
 )
+ANALYZER = (
+    TextAnalyzerBuilder(Tokenizer.simple())
+    .filter(Filter.remove_long(80))
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af]+")
 
 
 @dataclass(frozen=True)
@@ -100,3 +112,18 @@ def _stamp(path: Path, corpus: Path) -> str:
 
 def _digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def spaced(text: str) -> str:
+    """The text as ANALYZER needs it: with Chinese, which has no spaces, cut into terms."""
+    return text if text.isascii() else _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", text))
+
+
+def terms_of(text: str) -> list[str]:
+    """English words by their stems, Chinese by single characters and pairs."""
+    return ANALYZER.analyze(spaced(text))
+
+
+def _characters_and_pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    return f" {' '.join(run)} {' '.join(map(add, run, run[1:]))} "

@@ -9,9 +9,8 @@ from mcp.server.fastmcp.tools import Tool
 from mcp.types import ToolAnnotations
 
 from tooltrial.servers.search.base import MAX_COUNT, Provider
-from tooltrial.servers.search.providers import make_provider
 from tooltrial.servers.search.results import NO_RESULTS, as_pages, as_snippets, as_summary
-from tooltrial.servers.search.settings import SearchSettings
+from tooltrial.servers.search.settings import SearchSettings, make_provider
 from tooltrial.servers.signals import Complete, report_evidence
 from tooltrial.system.errors import InputError
 

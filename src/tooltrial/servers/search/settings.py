@@ -1,11 +1,11 @@
-"""The settings of one search server."""
+"""The settings of one search server, and the provider that they name."""
 
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tooltrial.servers.search.apis import APIS
-from tooltrial.servers.search.base import MAX_COUNT
+from tooltrial.servers.search.base import MAX_COUNT, Provider
 from tooltrial.system.errors import did_you_mean
 from tooltrial.system.settings import TypedSettings
 
@@ -41,3 +41,18 @@ class SearchSettings(TypedSettings):
                 f"{self.provider} returns only snippets. detail=full needs one of {', '.join(with_pages)}."
             )
         return self
+
+
+def make_provider(settings: SearchSettings) -> Provider:
+    """Contacts nothing. Raises InputError for a missing key, URL or corpus, and may take long to index one."""
+    if settings.provider == LOCAL:
+        from tooltrial.servers.search.local import LocalProvider
+
+        return LocalProvider(settings.corpus)
+    if settings.provider == DUCKDUCKGO:
+        from tooltrial.servers.search.duckduckgo import DuckDuckGo
+
+        return DuckDuckGo(settings)
+    from tooltrial.servers.search.api_client import ApiProvider
+
+    return ApiProvider(APIS[settings.provider], settings)

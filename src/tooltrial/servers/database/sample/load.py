@@ -9,9 +9,10 @@ from sqlalchemy import URL, Connection, NullPool, Table, create_engine, inspect
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.schema import CreateTable
 
+from tooltrial.servers.database.errors import driver_message
 from tooltrial.servers.database.sample.rows import Row, sample_rows
 from tooltrial.servers.database.sample.tables import METADATA
-from tooltrial.servers.database.urls import driver_message, require_driver, shown
+from tooltrial.servers.database.settings import require_driver, shown
 from tooltrial.system.errors import InputError, RunError
 from tooltrial.system.paths import cache_dir, replacing
 
