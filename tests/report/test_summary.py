@@ -89,7 +89,7 @@ def test_repeats_are_averaged_within_a_task():
     summary = summary_of({"mcp": "RRRRWWWWWRRO", "none": "WWWWWWRWWRRR"}, repeats=3)
     mcp, found = summary.arms["mcp"], comparison(summary)
     assert (mcp.accuracy, mcp.pass_at_k, mcp.pass_hat_k) == (0.5, 0.75, 0.25)
-    assert mcp.accuracy_ci == pytest.approx((0.150, 0.850), abs=1e-3)  # of 4 tasks, not of 12 trials
+    assert mcp.accuracy_ci == pytest.approx((0.191, 0.809), abs=1e-3)  # 4 single tries: 0.150; 12: 0.254
     assert (found.pairs, found.left_out) == (3, 1)
     assert (found.only_arm, found.only_baseline, found.difference) == pytest.approx((4 / 3, 1 / 3, 1 / 3))
     assert found.both + found.only_arm + found.only_baseline + found.neither == pytest.approx(3)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tooltrial.eval_functions.statistics import significance
-from tooltrial.eval_functions.statistics.repeats import pass_at_k, pass_hat_k
 from tooltrial.eval_functions.statistics.significance import holm, sign_flip
 from tooltrial.eval_functions.statistics.verdicts import is_inside, tasks_needed, verdict, weigh
+from tooltrial.report.summary.measures import pass_at_k, pass_hat_k
 
 
 @given(st.integers(0, 400), st.integers(1, 400), st.integers(0, 20))

@@ -2,8 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.score import Score
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ToolDefinition
@@ -33,6 +34,17 @@ class ScoringContext:
     """The tools that the trial was offered, where known."""
     has_tools: bool = True
     judge: Judge | None = None
+    tools_are_all: bool = False
+    """An outside agent may have further tools of its own."""
+
+    @classmethod
+    def of(cls, arm: ArmInfo, trial: Trial, judge: Judge | None = None) -> Self:
+        tools = arm.tools if trial.tools is None else trial.tools
+        return cls(tools, arm.has_tools, judge, bool(tools) and not arm.arm.is_outside)
+
+    def lacks(self, label: str) -> bool:
+        """Whether it is known that no tool of this name was on offer."""
+        return self.tools_are_all and not any(tool.is_named(label) for tool in self.tools)
 
 
 @dataclass(frozen=True)

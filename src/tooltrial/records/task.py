@@ -1,6 +1,6 @@
 """A task: one question, with what counts as right."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
 
@@ -34,12 +34,23 @@ class Task(BaseModel):
     sql: str | None = None
     check: str | None = None
     group: str | None = None
+    cluster: str | None = None
+    """Tasks with one value, such as paraphrases, count as one unit in the statistics."""
     metadata: dict[str, Any] = Field(default_factory=dict)
 
-    @field_validator("id", "group", mode="before")
+    @field_validator("id", "group", "cluster", mode="before")
     @classmethod
     def _number_as_text(cls, value: object) -> object:
         return str(value) if isinstance(value, int | float) else value
+
+    def as_in_run_of(self, stored: "Task") -> Self:
+        """A run from before `cluster` was a field stored it as metadata, and goes on that way."""
+        if self.cluster is None or "cluster" in stored.model_fields_set:
+            return self
+        kept = {name: value for name, value in stored.metadata.items() if name.strip().lower() == "cluster"}
+        merged = kept | self.metadata
+        in_stored_order = {name: merged[name] for name in [*stored.metadata, *merged] if name in merged}
+        return self.model_copy(update={"cluster": None, "metadata": in_stored_order})
 
     @property
     def accepted_answers(self) -> list[Label]:

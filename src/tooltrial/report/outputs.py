@@ -108,6 +108,7 @@ def _summary_text(summary: Summary) -> str:
             f"Tool Selection Accuracy: {numbers.percent(arm.tool_selection_accuracy)}",
             f"Answer Accuracy: {numbers.percent(arm.accuracy)}",
             f"Right Trials: {arm.right} of {arm.graded_trials} ({arm.lost} lost, {arm.unscored} unscored)",
+            f"Doubtful Grades: {numbers.percent(arm.doubtful_share)}",
         ]
         for name, arm in summary.arms.items()
     ]

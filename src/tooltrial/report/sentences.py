@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tooltrial.eval_functions.statistics.intervals import ALPHA
+from tooltrial.eval_functions.statistics.intervals import ALPHA, Interval
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.changes.tools import describe_change
@@ -37,17 +37,24 @@ def comparison_sentence(comparison: Comparison, margin: float) -> str:
     """For a rate."""
     claim, left_out = verdict_clause(comparison, margin), _left_out(comparison)
     if comparison.p_adjusted is None:
-        return f"{claim}: no task has a result in both{left_out}."
+        return f"{claim}: no task has a result in both{left_out}.{withheld(comparison)}"
     kind = "anytime-valid 95% interval" if comparison.anytime_valid else "95% interval"
     needed, p = comparison.tasks_needed, numbers.p_value(comparison.p_adjusted)
     if (comparison.p_value or 0) < ALPHA <= comparison.p_adjusted:
         p += " after Holm's correction"
+    clusters = f" in {numbers.counted(comparison.clusters, 'cluster')}" if comparison.clusters else ""
     return (
         f"{claim}: {numbers.percent(comparison.arm_mean)} against {numbers.percent(comparison.baseline_mean)} "
-        f"on {numbers.counted(comparison.pairs, 'task')}, {numbers.points(comparison.difference)} points "
+        f"on {numbers.counted(comparison.pairs, 'task')}{clusters}, {numbers.points(comparison.difference)} points "
         f"({kind} {numbers.interval(comparison.ci, numbers.points)}, {p})"
         f"{left_out}{f'; about {numbers.count(needed)} tasks would decide it' if needed else ''}."
+        f"{withheld(comparison)}"
     )
+
+
+def withheld(comparison: Comparison) -> str:
+    """A sentence to follow another, where there is one."""
+    return f" The verdict is withheld: {comparison.withheld}." if comparison.withheld else ""
 
 
 def amounts_sentence(comparisons: Sequence[Comparison]) -> str | None:
@@ -62,22 +69,29 @@ def amounts_sentence(comparisons: Sequence[Comparison]) -> str | None:
 
 
 def paired_counts_sentence(comparison: Comparison) -> str:
+    arm, baseline, tasks = comparison.arm, comparison.baseline, comparison.whole_tasks
+    both, ours, theirs, level, neither = map(numbers.count, tasks.values())
+    if all(size == (0 if part == "level" else getattr(comparison, part)) for part, size in tasks.items()):
+        return f"Right in both: {both}; only {arm}: {ours}; only {baseline}: {theirs}; neither: {neither}."
     return (
-        f"Right in both: {numbers.count(comparison.both)}; "
-        f"only {comparison.arm}: {numbers.count(comparison.only_arm)}; "
-        f"only {comparison.baseline}: {numbers.count(comparison.only_baseline)}; "
-        f"neither: {numbers.count(comparison.neither)}."
+        f"Tasks always right in both: {both}; {arm} ahead: {ours}; {baseline} ahead: {theirs}; "
+        f"level: {level}; never right: {neither}."
     )
 
 
 def pair_notes(pair: Pair) -> Iterator[str]:
     """What was and was not the same for the model."""
+    held = f"The requests were identical on {numbers.count(pair.identical_tasks)} of "
+    held += numbers.counted(pair.compared_tasks, "task")
     if pair.identical_requests:
+        rest = ", and on the rest until the model's own replies or call ids differed"
         yield (
-            "The tool definitions are identical, so accuracy can differ only by chance or transport faults: "
-            "the finding is the overhead."
+            f"{held}{rest * (pair.identical_tasks < pair.compared_tasks)}, so accuracy can differ only by chance or "
+            "transport faults: the finding is the overhead."
         )
-    elif pair.tool_changes:
+    elif pair.differing_tasks and pair.set_up_alike:
+        yield f"{held}. On {numbers.count(pair.differing_tasks)}, the tools or their results differed between the arms."
+    if pair.tool_changes:
         size = numbers.signed(sum(change.characters for change in pair.tool_changes), numbers.count)
         listed = some([describe_change(change) for change in pair.tool_changes], "; ")
         yield (
@@ -103,6 +117,13 @@ def findings(pair: Pair, comparisons: Sequence[Comparison], margin: float) -> tu
     if amounts := amounts_sentence(own):
         lines.append(amounts)
     return lead, [*lines, *pair_notes(pair)]
+
+
+def answer_line_warning(asked: str) -> str:
+    return (
+        f"Only {asked} asked for a closing `Answer:` line, which is graded more surely than prose, so a difference "
+        "may come from the wording. --answer-line asks every arm."
+    )
 
 
 def ranking_sentence(ranks: Sequence[Rank]) -> str:
@@ -158,15 +179,22 @@ def _spent(total: Total) -> str:
     return f"{used} ({'cost unknown' if total.cost_usd is None else cost})"
 
 
+def typical(comparison: Comparison) -> tuple[float | None, Interval | None]:
+    """The figure that people are shown for an amount, and its interval: the median where there is one."""
+    has_median = comparison.median is not None
+    return (comparison.median, comparison.median_ci) if has_median else (comparison.difference, comparison.ci)
+
+
 def _amount(comparison: Comparison) -> str:
     label, unsigned = AMOUNT_FORMATS[comparison.metric]
-    if comparison.difference == 0 and comparison.ci in (None, (0, 0)):
+    value, ci = typical(comparison)
+    if comparison.difference == value == 0 and ci in (None, (0, 0)):
         return f"same {label}"
     write = partial(numbers.signed, write=unsigned)
-    spread = comparison.ci is not None and write(comparison.ci[0]) != write(comparison.ci[1])
-    return f"{label} {write(comparison.difference)}" + (
-        f" ({numbers.interval(comparison.ci, write)})" if spread else ""
-    )
+    spread = f" ({numbers.interval(ci, write)})" if ci is not None and write(ci[0]) != write(ci[1]) else ""
+    if comparison.median is None:
+        return f"{label} {write(value)}{spread}"
+    return f"{label} {write(value)}{spread} at the median and {write(comparison.difference)} on average"
 
 
 def _left_out(comparison: Comparison) -> str:

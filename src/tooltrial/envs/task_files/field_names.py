@@ -14,8 +14,11 @@ NAMES = {
     "sql": ("sql", "query"),
     "check": ("check",),
     "group": ("group", "query_category"),
+    "cluster": ("cluster",),
     "metadata": ("metadata",),
 }
+LATER_FIELDS = ("cluster",)
+"""Files had columns of these names before they were fields. One that does not fit stays metadata."""
 
 
 @lru_cache(maxsize=4096)

@@ -27,7 +27,7 @@ _CALL_NOTES = ("description", "reasoning", "output", "type")
 def from_cell(field: str, cell: str) -> Any:
     """A table has only text, so its lists are written as JSON."""
     cell = cell.strip()
-    if field in ("id", "question", "group", "expected"):
+    if field in ("id", "question", "group", "cluster", "expected"):
         cell = unicodedata.normalize("NFC", cell)  # some programs save an accent apart from its letter
     if field == "expected" and (doubt := doubt_about(cell)):
         raise ValueError(f"""is {cell}, {doubt}, or ["{cell}"] for the text""")
@@ -126,5 +126,6 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "sql": _text,
     "check": _text,
     "group": _text,
+    "cluster": _text,
     "metadata": plain,
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tooltrial.envs.task_files.decimal_commas import replace_decimal_commas
-from tooltrial.envs.task_files.field_names import field_of
+from tooltrial.envs.task_files.field_names import LATER_FIELDS, field_of
 from tooltrial.envs.task_files.rows import Row
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
@@ -93,6 +93,6 @@ def rows_of_table(records: Sequence[Record], source: str, delimiter: str | None 
 def _text(cell: Cell, column: str, row: Row) -> str:
     if isinstance(cell, str):
         return cell
-    if cell.text is None or field_of(column):
+    if cell.text is None or field_of(column) not in (None, *LATER_FIELDS):
         raise row.error(f"'{one_line(column)}' {cell.cause}.")
     return cell.text

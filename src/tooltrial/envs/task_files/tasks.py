@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tooltrial.envs.task_files.field_names import NAMES, field_of, folded
+from tooltrial.envs.task_files.field_names import LATER_FIELDS, NAMES, field_of, folded
 from tooltrial.envs.task_files.formats import read_rows
 from tooltrial.envs.task_files.labels import READERS, final_value, from_cell
 from tooltrial.envs.task_files.rows import Row
@@ -38,7 +38,11 @@ def read_tasks(path: Path) -> list[Task]:
         _log.warning(
             "%s: '%s' is kept as metadata, and grades nothing. Did you mean '%s'?", path, one_line(name), meant
         )
-    _warn_of_twin_groups(tasks, path)
+    unclustered = (row for row, task in zip(rows, tasks, strict=True) if task.cluster is None and task.metadata)
+    if any(row.get("cluster") is not None and "cluster" not in names_in(row) for row in unclustered):
+        _log.warning("%s: 'cluster' is kept as metadata where it is not one name or number.", path)
+    _warn_of_twin_spellings([task.group for task in tasks], "groups", path)
+    _warn_of_twin_spellings([task.cluster for task in tasks], "clusters", path)
     return tasks
 
 
@@ -68,6 +72,9 @@ def names_in(row: Row) -> dict[str, str]:
     for name in row.names:
         if field := field_of(name):
             found.setdefault(field, []).append(name)
+    clusters = [row.fields.get(name) for name in found.get("cluster", ())]
+    if len(clusters) > 1 or any(isinstance(value, list | dict | bool) for value in clusters):
+        del found["cluster"]
     names = {field: _preferred(field, candidates, row) for field, candidates in found.items()}
     if folded(names.get("sql", "")) == "query" and row.get("db_name") is None and not _SQL.match(str(row.get("query"))):
         del names["sql"]  # in other data sets, the words for a search engine
@@ -86,7 +93,9 @@ def _preferred(field: str, candidates: list[str], row: Row) -> str:
 
 def _is_stored_task(row: Row) -> bool:
     """A line of a run's tasks.jsonl is taken exactly as it is."""
-    return not row.columns and row.fields.keys() == Task.model_fields.keys() and row.fields["metadata"] is not None
+    fields = row.fields
+    has_all = not row.columns and fields.keys() | LATER_FIELDS == Task.model_fields.keys()
+    return has_all and fields["metadata"] is not None and isinstance(fields.get("cluster"), str | None)
 
 
 def _task_fields(row: Row) -> dict[str, Any]:
@@ -133,12 +142,12 @@ def _refuse_mistyped_label(row: Row, others: dict[str, Any], fields: dict[str, A
             raise row.error(f"the task has no label, and '{one_line(name)}' is no known field. Did you mean '{meant}'?")
 
 
-def _warn_of_twin_groups(tasks: Sequence[Task], path: Path) -> None:
+def _warn_of_twin_spellings(names: Sequence[str | None], kind: str, path: Path) -> None:
     spellings: dict[str, str] = {}
-    for group in dict.fromkeys(task.group for task in tasks if task.group):
-        first = spellings.setdefault(folded(unicodedata.normalize("NFKC", group)).rstrip("."), group)
-        if first != group:
-            _log.warning("%s: '%s' and '%s' count as two groups.", path, one_line(first), one_line(group))
+    for name in dict.fromkeys(filter(None, names)):
+        first = spellings.setdefault(folded(unicodedata.normalize("NFKC", name)).rstrip("."), name)
+        if first != name:
+            _log.warning("%s: '%s' and '%s' count as two %s.", path, one_line(first), one_line(name), kind)
 
 
 def _hints(task: Task) -> Iterator[tuple[str, str]]:

@@ -22,8 +22,21 @@ def names_tools(task: Task) -> bool:
     return task.tool is not None or task.expected_calls is not None
 
 
+def lacks_call(task: Task, context: ScoringContext) -> bool:
+    """A rival server may do the same under another name, so its calls cannot be held against these."""
+    return any(context.lacks(call.tool) for call in task.expected_calls or [])
+
+
+def lacks_label(task: Task, context: ScoringContext) -> bool:
+    return all(map(context.lacks, task.accepted_tools)) if task.accepted_tools else lacks_call(task, context)
+
+
+def can_select(task: Task, context: ScoringContext) -> bool:
+    return context.has_tools and names_tools(task) and not lacks_label(task, context)
+
+
 def _tool_selection(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
-    if not context.has_tools or not names_tools(task):
+    if not can_select(task, context):
         return None
     labels = task.accepted_tools if task.tool is not None else [call.tool for call in task.expected_calls or []]
     if not labels:
@@ -50,6 +63,8 @@ def _calls_match(task: Task, trial: Trial, context: ScoringContext) -> Score | N
         return called_nothing(trial)
     if not context.has_tools:
         return Score(value=False, reason=f"The arm has no tools; expected {show_calls(expected)}.")
+    if lacks_call(task, context):
+        return Score(value=None, reason=f"The arm lacks a tool that the label names: {show_calls(expected)}.")
     pairs = _exact_pairs(expected, trial, context)
     missing = [wanted for row, wanted in enumerate(expected) if row not in pairs]
     extra = [call for column, call in enumerate(trial.calls) if column not in pairs.values()]
@@ -59,7 +74,7 @@ def _calls_match(task: Task, trial: Trial, context: ScoringContext) -> Score | N
 
 def _call_recall(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
     expected = task.expected_calls
-    if not expected or not context.has_tools:
+    if not expected or not context.has_tools or lacks_call(task, context):
         return None
     pairs = _exact_pairs(expected, trial, context)
     reason = f"It made {len(pairs)} of {len(expected)} expected calls."
@@ -74,7 +89,7 @@ def _calls_with_arguments(task: Task) -> list[ExpectedCall]:
 
 def _argument_accuracy(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
     expected = _calls_with_arguments(task)
-    if not expected or not context.has_tools:
+    if not expected or not context.has_tools or lacks_call(task, context):
         return None
     shares = [[argument_share(wanted, call, context.tools) for call in trial.calls] for wanted in expected]
     pairs = best_pairs(shares)

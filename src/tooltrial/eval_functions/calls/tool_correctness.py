@@ -5,7 +5,7 @@ from functools import partial
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.eval_functions.calls.pairing import fits
-from tooltrial.eval_functions.calls.scorers import called_nothing, names_tools
+from tooltrial.eval_functions.calls.scorers import called_nothing, can_select, lacks_call, names_tools
 from tooltrial.eval_functions.wording import as_json, listing, show_calls
 from tooltrial.records.score import Score
 from tooltrial.records.task import ExpectedCall, Task
@@ -15,7 +15,7 @@ Fits = Callable[[ExpectedCall, ToolCall], bool]
 
 
 def _grade(task: Task, trial: Trial, context: ScoringContext, *, ordered: bool, with_args: bool) -> Score | None:
-    if not context.has_tools or not _applies(task, with_args=with_args):
+    if not can_select(task, context) or lacks_call(task, context) or not _applies(task, with_args=with_args):
         return None
     if task.expected_calls is None and task.accepted_tools:
         return _against_tool_label(task.accepted_tools, trial, ordered)

@@ -1,1 +1,1 @@
-"""Intervals, tests and verdicts. The task is the unit: repeats are averaged before anything here sees them."""
+"""Intervals, tests and verdicts. The unit is a task or a cluster, averaged before anything here sees it."""

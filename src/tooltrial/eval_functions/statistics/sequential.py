@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tooltrial.eval_functions.statistics.intervals import ALPHA, Interval, boundary
-from tooltrial.eval_functions.statistics.verdicts import Evidence
+from tooltrial.eval_functions.statistics.verdicts import Evidence, Reading
 
 Floats = NDArray[np.float64]
 
@@ -59,6 +59,10 @@ class AnytimeTest:
     @property
     def inside_margin(self) -> bool:
         return self._inside_at > 0
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.difference, self.p_value, self.inside_margin)
 
     def evidence(self) -> Evidence:
         """The intervals of all times hold at once, so those of the telling moments narrow the latest."""
@@ -109,6 +113,5 @@ def _log_returns(difference: float | Floats, mean: float | Floats) -> Floats:
 
 
 def _log_mean(logs: Floats) -> Floats:
-    top = logs.max(axis=-1)
-    mean: Floats = top + np.log(np.exp(logs - top[..., None]).sum(axis=-1) / len(_BETS))
+    mean: Floats = np.logaddexp.reduce(logs, axis=-1) - math.log(len(_BETS))
     return mean

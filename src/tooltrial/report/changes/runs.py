@@ -1,14 +1,16 @@
 """Two runs, paired by task and arm."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.task import Task
 from tooltrial.report import numbers, sentences
 from tooltrial.report.changes.tools import tool_changes
-from tooltrial.report.summary.comparisons import PairTally, compare
+from tooltrial.report.summary.comparisons import NOT_RUN, PairTally, compare
 from tooltrial.report.summary.measures import TaskMeans, by_task, task_means
 from tooltrial.report.summary.model import Comparison, Pair
 from tooltrial.report.summary.pairs import setting_differences, settings_of, setup_differences
@@ -17,6 +19,8 @@ from tooltrial.system.terminal import one_line
 
 _MAX_LISTED = 20
 _LIMITS = ("recursions", "timeout", "tool_timeout", "repeats", "concurrency", "judge_model_id")
+_NO_BEARING = ("id", "group", "cluster", "note", "notes", "comment", "comments", "tags", "author", "trace_id")
+"""Any other field, of the task or of its metadata, may be read by an env or a scorer."""
 
 
 @dataclass
@@ -46,8 +50,8 @@ class RunChanges:
     arms: list[ArmChanges]
     comparisons: list[Comparison]
     shared_tasks: int
-    edited_tasks: int
-    """With one id, but another question or label."""
+    edited_tasks: Counter[str]
+    """Those with one id and two meanings, by what changed."""
 
     @property
     def all_tasks(self) -> int:
@@ -76,8 +80,12 @@ class RunChanges:
                 yield f"Left out: {numbers.counted(tasks, 'task')} that only the {word} run has."
             if arms := [name for name in _arm_names(run) if name not in _arm_names(other)]:
                 yield f"Not compared, since only the {word} run has it: {', '.join(arms)}."
-        if self.edited_tasks:
-            yield f"Left out: {numbers.counted(self.edited_tasks, 'task')} whose question or label changed."
+        for what, tasks in self.edited_tasks.most_common():
+            yield f"Left out: {numbers.counted(tasks, 'task')} whose {what} changed."
+        for arm in self.arms:
+            was_asked, is_asked = (run.info.arm(arm.name).arm.answer_line for run in (self.old, self.new))
+            if was_asked != is_asked:
+                yield f"Warning: {sentences.answer_line_warning(arm.pair.arm if is_asked else arm.pair.baseline)}"
         before, after = self.old.info.experiment, self.new.info.experiment
         for name in _LIMITS:
             if (was := getattr(before, name)) != (now := getattr(after, name)):
@@ -89,38 +97,46 @@ def compare_runs(old: RunFolder, new: RunFolder) -> RunChanges:
     if not arms:
         names = " and ".join(f"{run.path} has {', '.join(_arm_names(run))}" for run in (old, new))
         raise InputError(f"The runs share no arm: {names}.")
-    same_id = old.tasks.keys() & new.tasks.keys()
-    shared = {
-        task_id for task_id in same_id if _what_is_asked(old.tasks[task_id]) == _what_is_asked(new.tasks[task_id])
-    }
+    edits = {key: _edit(old.tasks[key], task) for key, task in new.tasks.items() if key in old.tasks}
+    shared, edited = {key for key in edits if not edits[key]}, Counter(filter(None, edits.values()))
     if not shared:
-        raise InputError(f"{old.path} and {new.path} share no task with the same id, question and labels.")
+        why = f" What changed: {sentences.some(list(edited), '; ')}." if edited else ""
+        raise InputError(f"{old.path} and {new.path} share no task with the same id, question, labels and set-up.{why}")
 
-    before = {(task.id, arm): means for task, arm, means in _task_means(old) if task.id in shared and arm in arms}
+    before, after = _task_means(old), _task_means(new)
     tallies = {name: PairTally(arm.pair.arm, arm.pair.baseline) for name, arm in arms.items()}
-    for task, arm, means in _task_means(new):
-        if (old_means := before.get((task.id, arm))) is not None:
-            tallies[arm].add_task(means, old_means)
-            _note_task(arms[arm], task, old_means.accuracy, means.accuracy)
-
-    margin = new.info.experiment.margin / 100
     anytime = old.info.experiment.until_decided or new.info.experiment.until_decided
-    comparisons = compare(list(tallies.values()), margin=margin, anytime=anytime)
-    return RunChanges(old, new, margin, list(arms.values()), comparisons, len(shared), len(same_id - shared))
+    for task, arm in product((task for task in new.tasks.values() if task.id in shared), arms):
+        was, now = before.get((task.id, arm), NOT_RUN), after.get((task.id, arm), NOT_RUN)
+        if ran := was is not NOT_RUN and now is not NOT_RUN:
+            _note_task(arms[arm], task, was.accuracy, now.accuracy)
+        if ran or not anytime:
+            tallies[arm].add_task(now, was, task.cluster or old.tasks[task.id].cluster)
+
+    margin, timeout = new.info.experiment.margin / 100, max(run.info.experiment.timeout for run in (old, new))
+    comparisons = compare(list(tallies.values()), margin=margin, timeout=timeout, anytime=anytime)
+    return RunChanges(old, new, margin, list(arms.values()), comparisons, len(shared), edited)
 
 
 def _arm_names(run: RunFolder) -> list[str]:
     return [info.arm.name for info in run.info.arms]
 
 
-def _what_is_asked(task: Task) -> tuple[object, ...]:
-    return task.question, task.expected, task.tolerance, task.tool, task.expected_calls, task.sql, task.check
+def _edit(old: Task, new: Task) -> str:
+    """What changed of a task's meaning; empty where nothing did."""
+    if old.model_dump(exclude={*_NO_BEARING, "metadata"}) != new.model_dump(exclude={*_NO_BEARING, "metadata"}):
+        return "question or label"
+    was, now = ({name: value for name, value in task.metadata.items() if value != ""} for task in (old, new))
+    names = [name for name in was | now if was.get(name) != now.get(name) and name.lower() not in _NO_BEARING]
+    return sentences.some([one_line(name, 40) for name in sorted(names)], " and ")
 
 
-def _task_means(run: RunFolder) -> Iterator[tuple[Task, str, TaskMeans]]:
-    for results in by_task(run.results()):
-        for arm, of_arm in results.items():
-            yield of_arm[0].task, arm, task_means(of_arm)
+def _task_means(run: RunFolder) -> dict[tuple[str, str], TaskMeans]:
+    return {
+        (of_arm[0].task.id, arm): task_means(of_arm, stopped=run.info.stopped is not None)
+        for results in by_task(run.results())
+        for arm, of_arm in results.items()
+    }
 
 
 def _note_task(arm: ArmChanges, task: Task, was: float | None, now: float | None) -> None:

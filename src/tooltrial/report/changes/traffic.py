@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist, fmean
 
-from tooltrial.eval_functions.statistics.intervals import Interval, student, wilson
-from tooltrial.eval_functions.statistics.significance import holm
-from tooltrial.eval_functions.statistics.verdicts import is_inside, verdict
+from tooltrial.eval_functions.statistics.intervals import Interval, rate_interval, student
+from tooltrial.eval_functions.statistics.verdicts import Case, Evidence, decide
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report import numbers, sentences
 from tooltrial.report.changes.runs import ArmChanges, RunChanges, compare_runs
+from tooltrial.report.summary.comparisons import conclude
 from tooltrial.report.summary.measures import AMOUNTS, is_lost, task_means
 from tooltrial.report.summary.model import Comparison, Pair
 from tooltrial.report.summary.tallies import floats
@@ -71,7 +71,7 @@ class TrafficChanges(RunChanges):
             f"{found.metric}: {found.verdict}. From {numbers.percent(found.baseline_mean)} (n = {old}) to "
             f"{numbers.percent(found.arm_mean)} (n = {new}): {numbers.points(found.difference)} points, 95% interval "
             f"{numbers.interval(found.ci, numbers.points)}, {numbers.p_value(found.p_adjusted or 0.0)}."
-            f"{left_out if found.left_out else ''}"
+            f"{left_out if found.left_out else ''}{sentences.withheld(found)}"
         )
 
 
@@ -81,12 +81,12 @@ def compare_traffic(old: RunFolder, new: RunFolder) -> RunChanges:
     name, margin = new.info.arms[0].arm.name, new.info.experiment.margin / 100
     pair = Pair(arm=f"new {name}", baseline=f"old {name}")
     comparisons = [_compared(metric, pair, before, after) for metric in after.values if metric in before.values]
-    rates = [found for found in comparisons if found.p_value is not None]
-    for found, p_adjusted in zip(rates, holm([found.p_value or 0.0 for found in rates]), strict=True):
-        assert found.ci is not None and found.difference is not None
-        found.p_adjusted = p_adjusted
-        found.verdict = verdict(found.difference, p_adjusted, inside_margin=is_inside(found.ci, margin))
-    changes = TrafficChanges(old, new, margin, [ArmChanges(name, pair)], comparisons, 0, 0)
+    rates = [found for found in comparisons if found.metric not in AMOUNTS]
+    family = [_cases(found, before.values[found.metric], after.values[found.metric]) for found in rates]
+    decisions = decide([{case: found.reading(margin) for case, found in cases.items()} for cases in family])
+    for found, cases, decision in zip(rates, family, decisions, strict=True):
+        conclude(found, cases, decision, numbers.counted(found.left_out, "trial"))
+    changes = TrafficChanges(old, new, margin, [ArmChanges(name, pair)], comparisons, 0, Counter())
     changes.sizes = {metric: (len(before.values[metric]), len(values)) for metric, values in after.values.items()}
     return changes
 
@@ -94,7 +94,6 @@ def compare_traffic(old: RunFolder, new: RunFolder) -> RunChanges:
 def _compared(metric: str, pair: Pair, before: _Sample, after: _Sample) -> Comparison:
     old, new = before.values[metric], after.values[metric]
     left_old, left_new = (sample.lost + sample.unscored[metric] for sample in (before, after))
-    is_rate = metric not in AMOUNTS
     return Comparison(
         metric=metric,
         arm=pair.arm,
@@ -106,9 +105,20 @@ def _compared(metric: str, pair: Pair, before: _Sample, after: _Sample) -> Compa
         arm_mean=fmean(new),
         baseline_mean=fmean(old),
         difference=fmean(new) - fmean(old),
-        ci=_joined(old, new, *(wilson(fmean(v), len(v)) if is_rate else student(v) for v in (old, new))),
-        p_value=_two_rates_p(old, new) if is_rate else None,
+        ci=_joined(old, new, student(old), student(new)) if metric in AMOUNTS else None,
     )
+
+
+def _cases(found: Comparison, old: Sequence[float], new: Sequence[float]) -> dict[Case, Evidence]:
+    def evidence(was: Sequence[float], now: Sequence[float]) -> Evidence:
+        ci = _joined(was, now, *(rate_interval(values, [1] * len(values)) for values in (was, now)))
+        return Evidence(fmean(now) - fmean(was), ci or (-1.0, 1.0), _two_rates_p(was, now))
+
+    def filled(score: float) -> Evidence:
+        return evidence([*old, *[1 - score] * found.left_out_baseline], [*new, *[score] * found.left_out_arm])
+
+    seen = evidence(old, new)
+    return {"seen": seen, "worst": filled(0.0), "best": filled(1.0)} if found.left_out else {"seen": seen}
 
 
 def _joined(old: Sequence[float], new: Sequence[float], *intervals: Interval | None) -> Interval | None:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.changes.runs import ArmChanges, RunChanges
-from tooltrial.report.gates.thresholds import too_many_left_out, without_control
-from tooltrial.report.sentences import metric_label
+from tooltrial.report.gates.thresholds import too_many_left_out
+from tooltrial.report.sentences import metric_label, withheld
 from tooltrial.report.summary.measures import ACCURACY
 from tooltrial.report.summary.model import Comparison, GateResult
 from tooltrial.system.errors import InputError
@@ -20,13 +20,14 @@ def check_change_gates(
     if max_drop is not None and not (math.isfinite(max_drop) and 0 <= max_drop <= 100):
         raise InputError("The largest drop that is allowed is a number of points, from 0 to 100.")
     limits = [*([None] if fail_if_worse else []), *([] if max_drop is None else [max_drop])]
-    gated = without_control([arm.name for arm in changes.arms], changes.new.info.control)
+    info = changes.new.info
+    gated = [arm for arm in changes.arms if info.arm(arm.name).arm.base_name != info.control]
     results = []
     for limit in limits:
         rule = "--fail-if-worse" if limit is None else f"--max-drop {numbers.plain(limit)}"
         if not gated:
             results.append(GateResult(name=rule, passed=False, message=f"{rule}: the runs share only the control."))
-        for arm in (arm for arm in changes.arms if arm.name in gated):
+        for arm in gated:
             results += _check_arm(changes, arm, rule, limit)
     return results
 
@@ -43,7 +44,7 @@ def _check_arm(changes: RunChanges, arm: ArmChanges, rule: str, limit: float | N
         unpaired = changes.all_tasks - arm.paired_tasks
         total = unpaired + comparison.left_out + comparison.pairs
         if doubt := too_many_left_out(unpaired + comparison.left_out, total, "tasks were left out"):
-            passed, finding = False, doubt
+            passed, finding = False, doubt + withheld(comparison)
         results.append(GateResult(name=name, arm=arm.name, passed=passed, message=f"{name}: {finding}"))
     return results
 
@@ -61,7 +62,12 @@ def _judge(comparison: Comparison, limit: float | None) -> tuple[bool, str]:
         return False, "no task has a score in both runs."
     change = f"{metric_label(comparison.metric)} changed by {numbers.points(comparison.difference)} points"
     reach = f"the interval ({numbers.interval(comparison.ci, numbers.points)})"
+    if comparison.withheld:
+        return False, f"{change}.{withheld(comparison)}"
     if limit is not None:
+        if comparison.ci_with_unknown and comparison.ci_with_unknown[0] < -limit / 100 <= comparison.ci[0]:
+            lowest = numbers.points(comparison.ci_with_unknown[0])
+            return False, f"{change}, but with what was lost, unscored or not run the interval could reach {lowest}."
         passed = comparison.ci[0] >= -limit / 100
         return passed, f"{change}, and {reach} {'rules' if passed else 'does not rule'} out a larger drop."
     if comparison.verdict == "worse":

@@ -1,9 +1,10 @@
 """Gates on one run. A gate passes only on a figure that is known and whole."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.score import CORRECT_ANS, TOOL_SELECTION
 from tooltrial.report import numbers
@@ -17,7 +18,7 @@ _ARM_METRICS = [
     name for name, field in ArmSummary.model_fields.items() if field.annotation in (int, int | None, float | None)
 ]
 _ACCURACIES = (ACCURACY, "valid_accuracy", "pass_at_k", "pass_hat_k")
-_RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share")
+_RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share", "doubtful_share")
 _TOKEN_TOTALS = ("total_input_tokens", "total_output_tokens", "total_inner_tokens", "total_tokens")
 _COSTS = ("cost_usd", "cost_per_task", "cost_per_right_answer")
 
@@ -34,18 +35,16 @@ class Gate:
         metric = self.target.rpartition(".")[2]
         return ACCURACY if metric == CORRECT_ANS else metric
 
-    def arms(self, names: Sequence[str], control: str | None) -> list[str]:
-        """An arm's name without `@MODEL` stands for that arm on every model."""
-        if wanted := self.target.rpartition(".")[0]:
-            return [name for name in names if wanted in (name, name.partition("@")[0])]
-        return without_control(names, control)
+    def arms(self, base_names: Mapping[str, str], control: str | None) -> list[str]:
+        """An arm's base name stands for that arm on every model."""
+        wanted = self.target.rpartition(".")[0]
+        return [name for name, base in base_names.items() if (wanted in (name, base) if wanted else base != control)]
+
+    def allows(self, value: float) -> bool:
+        return math.isclose(value, self.limit, rel_tol=1e-12) or (value > self.limit) == self.is_floor
 
     def name(self, target: str) -> str:
         return f"{target} {'>=' if self.is_floor else '<='} {numbers.plain(self.limit)}"
-
-
-def without_control(names: Sequence[str], control: str | None) -> list[str]:
-    return [name for name in names if name.partition("@")[0] != control]
 
 
 def gates_of(experiment: Experiment) -> list[Gate]:
@@ -60,11 +59,13 @@ def gates_of(experiment: Experiment) -> list[Gate]:
 
 
 def validate_gates(
-    experiment: Experiment, arms: Sequence[str], scorers: Sequence[str], control: str | None = None
+    experiment: Experiment, arms: Iterable[Arm | str], scorers: Sequence[str], control: str | None = None
 ) -> None:
     """Refuse, before anything is spent, a gate that could never pass or never fail."""
+    whole = (Arm(name=arm) if isinstance(arm, str) else arm for arm in arms)
+    base_names = {arm.name: arm.base_name for arm in whole}
     for gate in gates_of(experiment):
-        if problem := _problem(gate, arms, scorers, control):
+        if problem := _problem(gate, base_names, scorers, control):
             raise InputError(f"The gate {gate.name(gate.target)} cannot be used: {problem}")
         if gate.metric in ("pass_at_k", "pass_hat_k") and experiment.repeats == 1:
             raise InputError(f"The gate {gate.name(gate.target)} needs --repeats 2 or more.")
@@ -76,10 +77,11 @@ def check_gates(summary: Summary, experiment: Experiment) -> list[GateResult]:
 
 def check_gate(summary: Summary, gate: Gate) -> Iterator[GateResult]:
     """One result for each arm that the gate names."""
-    if problem := _problem(gate, list(summary.arms), summary.scorers, summary.control):
+    base_names = {name: arm.base_name for name, arm in summary.arms.items()}
+    if problem := _problem(gate, base_names, summary.scorers, summary.control):
         yield GateResult(name=gate.name(gate.target), passed=False, message=f"{gate.name(gate.target)}: {problem}")
         return
-    for arm in gate.arms(list(summary.arms), summary.control):
+    for arm in gate.arms(base_names, summary.control):
         name = gate.name(f"{arm}.{gate.metric}")
         passed, finding = _judge(gate, summary, summary.arms[arm])
         yield GateResult(name=name, arm=arm, passed=passed, message=f"{name}: {finding}")
@@ -102,7 +104,7 @@ def _scorer_metrics(scorers: Sequence[str]) -> Mapping[str, str]:
     return {f"score_{name}" if name in own else scorer_metric(name): name for name in scorers if name != CORRECT_ANS}
 
 
-def _problem(gate: Gate, arms: Sequence[str], scorers: Sequence[str], control: str | None) -> str | None:
+def _problem(gate: Gate, arms: Mapping[str, str], scorers: Sequence[str], control: str | None) -> str | None:
     by_scorer = _scorer_metrics(scorers)
     known = list(dict.fromkeys([*_ARM_METRICS, *by_scorer]))
     if gate.metric not in known:
@@ -127,8 +129,8 @@ def _judge(gate: Gate, summary: Summary, arm: ArmSummary) -> tuple[bool, str]:
     doubt = _left_out(summary, arm) or _holes(gate.metric, arm, scorer)
     if value is None:
         return False, doubt or "it is empty for this arm, and an empty metric never passes."
-    on_the_line = math.isclose(value, gate.limit, rel_tol=1e-12)
-    within = on_the_line or (value > gate.limit) == gate.is_floor
+    within = gate.allows(value)
+    doubt = doubt or _could_turn(gate, summary, arm, scorer, value)
     found = f"it is {numbers.beside(value, gate.limit)}"
     if gate.metric == ACCURACY:
         found += f" ({numbers.count(arm.right)} of {numbers.count(arm.graded_trials)})"
@@ -142,6 +144,24 @@ def _left_out(summary: Summary, arm: ArmSummary) -> str | None:
         return "no trial has run."
     left_out = min(tasks, arm.left_out_tasks + unfinished)
     return too_many_left_out(left_out, tasks, "tasks were left out as lost, unscored or not run")
+
+
+def _could_turn(gate: Gate, summary: Summary, arm: ArmSummary, scorer: str | None, value: float) -> str | None:
+    """Whether a rate could lie on the other side of the limit, once its unknown trials are known."""
+    due = 0 if summary.decided_early or summary.planned_trials is None else summary.tasks * summary.repeats
+    rate = arm.scores[scorer] if scorer else None
+    unknown = arm.lost + (rate.unscored if rate else arm.unscored)
+    if rate is not None:
+        counted, outside = rate.trials, 0 if scorer == TOOL_SELECTION else unknown
+    elif gate.metric in (ACCURACY, "valid_accuracy"):
+        counted, outside = (arm.graded_trials, 0) if gate.metric == ACCURACY else (arm.valid_trials, unknown)
+    else:
+        return None
+    not_run = max(0, due - arm.trials)
+    ends = [(value * counted + right) / (counted + outside + not_run) for right in (0, unknown + not_run)]
+    if gate.allows(ends[0]) == gate.allows(min(1.0, ends[1])):
+        return None
+    return f"{numbers.counted(unknown + not_run, 'lost, unscored or missing trial')} could change the outcome."
 
 
 def _holes(metric: str, arm: ArmSummary, scorer: str | None) -> str | None:

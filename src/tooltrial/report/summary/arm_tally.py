@@ -1,16 +1,17 @@
 """One arm's results, task by task, into its summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tooltrial.eval_functions.calls.scorers import names_tools
-from tooltrial.eval_functions.statistics.repeats import pass_at_k, pass_hat_k
+from tooltrial.eval_functions.base import ScoringContext
+from tooltrial.eval_functions.calls.scorers import lacks_call, lacks_label
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, TOOL_SELECTION
 from tooltrial.records.trial import LOST_ENDS, Timing, ToolCall, Trial
 from tooltrial.report.changes.tools import estimated_tokens
+from tooltrial.report.numbers import counted
 from tooltrial.report.summary import measures
 from tooltrial.report.summary.model import ArmSummary, Confusion
 from tooltrial.report.summary.tallies import CallTally, RateTally, SpendTally, floats, mean, ratio, seconds
@@ -20,7 +21,7 @@ class ArmTally:
     def __init__(self, info: ArmInfo, repeats: int) -> None:
         self._info = info
         self._repeats = repeats
-        self._tasks = self._finished_tasks = self._left_out_tasks = self._replayed = 0
+        self._tasks = self._finished_tasks = self._left_out_tasks = self._replayed = self._lacking_tasks = 0
         self._ends: Counter[str] = Counter()
         self._scores = _Scores(info, repeats)
         self._times = _Times(info)
@@ -28,9 +29,11 @@ class ArmTally:
         self._calls = _Calls(info)
 
     def add_task(self, results: Sequence[Result]) -> None:
+        task, context = results[0].task, ScoringContext.of(self._info, results[0].trial)
         self._tasks += 1
         self._finished_tasks += len(results) >= self._repeats
         self._left_out_tasks += any(measures.is_lost(result) or measures.is_unscored(result) for result in results)
+        self._lacking_tasks += lacks_label(task, context) or lacks_call(task, context)
         self._scores.add_task(results)
         for result in results:
             trial, valid = result.trial, measures.is_valid(result)
@@ -40,10 +43,19 @@ class ArmTally:
             self._spend.add(trial, valid=valid, graded=measures.is_graded(result))
             self._calls.add(trial)
 
+    def warnings(self) -> Iterator[str]:
+        if self._lacking_tasks:
+            yield (
+                f"{self._info.arm.name} lacks a tool that is named by {counted(self._lacking_tasks, 'task')}. Its "
+                "calls are not scored there, and a task without an `expected` answer cannot tell whether it was right."
+            )
+
     def summary(self, planned_tasks: int, *, anytime: bool) -> ArmSummary:
         trials = self._ends.total()
         scores = self._scores.figures(anytime=anytime)
         return ArmSummary(
+            base_name=self._info.arm.base_name,
+            model_label=self._info.arm.model_label,
             model=self._info.arm.model,
             backend=self._info.arm.backend,
             tasks=self._tasks,
@@ -62,10 +74,10 @@ class ArmTally:
 
 class _Scores:
     def __init__(self, info: ArmInfo, repeats: int) -> None:
-        self._has_tools = info.has_tools
+        self._info = info
         self._repeats = repeats
         self._accuracy = RateTally()
-        self._valid = 0
+        self._valid = self._doubtful = 0
         self._at_k, self._hat_k = floats(), floats()
         self._groups: defaultdict[str, RateTally] = defaultdict(RateTally)
         self._scorers: defaultdict[str, RateTally] = defaultdict(RateTally)
@@ -80,7 +92,7 @@ class _Scores:
             if name not in (CORRECT_ANS, TOOL_SELECTION):
                 self._add_scorer(name, results)
         for result in results:
-            if cause := measures.failure_cause(result, has_tools=self._has_tools):
+            if cause := measures.failure_cause(result, has_tools=self._info.has_tools):
                 self._failures[cause] += 1
             if confusion := measures.confusion(result):
                 self._confusions[confusion] += 1
@@ -88,34 +100,40 @@ class _Scores:
     def _add_accuracy(self, graded: Sequence[Result]) -> None:
         rights = [bool(measures.is_right(result)) for result in graded]
         unscored = sum(map(measures.is_unscored, graded))
-        self._accuracy.add_task(rights, unscored)
+        self._accuracy.add_task(graded[0].task.cluster, rights, unscored)
+        self._doubtful += sum(map(measures.is_doubtful, graded))
         self._valid += sum(map(measures.is_valid, graded))
         if (group := graded[0].task.group) is not None:
-            self._groups[group].add_task(rights, unscored)
+            self._groups[group].add_task(graded[0].task.cluster, rights, unscored)
         if len(rights) >= self._repeats > 1:
-            self._at_k.append(pass_at_k(sum(rights), len(rights), self._repeats))
-            self._hat_k.append(pass_hat_k(sum(rights), len(rights), self._repeats))
+            self._at_k.append(measures.pass_at_k(sum(rights), len(rights), self._repeats))
+            self._hat_k.append(measures.pass_hat_k(sum(rights), len(rights), self._repeats))
 
     def _add_tool_selection(self, results: Sequence[Result]) -> None:
         """Over all its trials, lost ones too, as accuracy is."""
         values = _values_of(TOOL_SELECTION, results)
-        lost = sum(map(measures.is_lost, results)) if self._has_tools and names_tools(results[0].task) else 0
+        lost = sum(measures.is_lost_selection(result, self._info) for result in results)
         if values or lost:
-            rights = [float(value or 0) for value in values]
-            self._scorers[TOOL_SELECTION].add_task([*rights, *[0.0] * lost], unscored=values.count(None))
+            rights = [float(value or 0) for value in values] + [0.0] * lost
+            self._scorers[TOOL_SELECTION].add_task(results[0].task.cluster, rights, values.count(None))
 
     def _add_scorer(self, name: str, results: Sequence[Result]) -> None:
         """Over the trials that have a score."""
         values = _values_of(name, results)
-        self._scorers[name].add_task([value for value in values if value is not None], unscored=values.count(None))
+        known = [value for value in values if value is not None]
+        self._scorers[name].add_task(results[0].task.cluster, known, values.count(None))
 
     def figures(self, *, anytime: bool) -> dict[str, Any]:
         accuracy = self._accuracy.rate(anytime=anytime)
+        if accuracy.unscored == accuracy.trials:  # nothing is known, which is not the same as nothing being right
+            accuracy.mean = accuracy.ci = None
         scores = {name: tally.rate(anytime=anytime) for name, tally in self._scorers.items()}
         return {
             "graded_trials": accuracy.trials,
             "right": round(self._accuracy.total),
             "unscored": accuracy.unscored,
+            "doubtful": self._doubtful,
+            "doubtful_share": ratio(self._doubtful, self._valid),
             "accuracy": accuracy.mean,
             "accuracy_ci": accuracy.ci,
             "valid_trials": self._valid,

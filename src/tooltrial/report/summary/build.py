@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 
-from tooltrial.records.run_folder import Result, RunFolder
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.records.run_info import RunInfo
 from tooltrial.records.trial import Trial
 from tooltrial.report import numbers
+from tooltrial.report.sentences import answer_line_warning
 from tooltrial.report.summary.arm_tally import ArmTally
-from tooltrial.report.summary.comparisons import PairTally, compare
-from tooltrial.report.summary.measures import ACCURACY, TaskMeans, by_task, task_means
-from tooltrial.report.summary.model import ArmSummary, Comparison, Pair, Rank, RunSpend, Summary
+from tooltrial.report.summary.comparisons import NOT_RUN, PairTally, compare
+from tooltrial.report.summary.measures import TaskMeans, by_task, task_means
+from tooltrial.report.summary.model import ArmSummary, Rank, RunSpend, Summary
 from tooltrial.report.summary.pairs import arms_to_rank, pairs_of
-from tooltrial.report.summary.stopping import awaited
+from tooltrial.report.summary.requests import RequestTally
+from tooltrial.report.summary.stopping import Stopping
 from tooltrial.report.summary.tallies import SpendTally
 
 __all__ = ["Summary", "summarise"]
 
 _HARNESS_SHARE = 0.2
 _HARNESS_SECONDS = 0.01
-_TOOLS_BY_TASK = "tools on offer for some tasks"
 
 
 def summarise(folder: RunFolder) -> Summary:
@@ -26,24 +29,36 @@ def summarise(folder: RunFolder) -> Summary:
     tallies = {arm.arm.name: ArmTally(arm, experiment.repeats) for arm in info.arms}
     pairs = pairs_of(info)
     pair_tallies = [PairTally(pair.arm, pair.baseline) for pair in pairs]
+    request_tallies = [RequestTally(pair, info) for pair in pairs]
     rankings = [_Ranking(names) for names in arms_to_rank(info)]
+    anytime, margin = experiment.until_decided, experiment.margin / 100
+    stopping = Stopping(info) if anytime else None
+    # With --until-decided the order is random, so the tasks that ran stand for those that did not.
+    all_were_due = info.planned_trials is not None and not anytime
+    not_run = dict(folder.tasks) if all_were_due else {}
     counted: set[str] = set()
     for results in by_task(folder.results()):
-        means = {arm: task_means(of_arm) for arm, of_arm in results.items()}
+        of_task = [result for of_arm in results.values() for result in of_arm]
+        task = of_task[0].task
+        not_run.pop(task.id, None)
+        counted.update(result.trial.id for result in of_task)
+        means = {arm: task_means(of_arm, stopped=info.stopped is not None) for arm, of_arm in results.items()}
         for arm, of_arm in results.items():
             tallies[arm].add_task(of_arm)
-            counted.update(result.trial.id for result in of_arm)
-        for pair, tally in zip(pairs, pair_tallies, strict=True):
-            if pair.arm in results and pair.baseline in results:
-                tally.add_task(means[pair.arm], means[pair.baseline])
-                _check_tools_on_offer(pair, results[pair.arm][0], results[pair.baseline][0])
+        for tally, requests in zip(pair_tallies, request_tallies, strict=True):
+            requests.add_task(results)
+            if all_were_due or (tally.arm in means and tally.baseline in means):
+                tally.add_task(means.get(tally.arm, NOT_RUN), means.get(tally.baseline, NOT_RUN), task.cluster)
         for ranking in rankings:
             ranking.add_task(means)
+        if stopping is not None and not stopping.decided:
+            stopping.add(of_task)
+    for task, tally in product(not_run.values(), pair_tallies):
+        tally.add_task(NOT_RUN, NOT_RUN, task.cluster)
 
-    anytime, margin = experiment.until_decided, experiment.margin / 100
     planned_tasks = 0 if info.planned_trials is None else len(folder.tasks)
     arms = {name: tally.summary(planned_tasks, anytime=anytime) for name, tally in tallies.items()}
-    comparisons = compare(pair_tallies, margin=margin, anytime=anytime)
+    lacking = [warning for tally in tallies.values() for warning in tally.warnings()]
     unfinished = any(arm.unfinished_tasks for arm in arms.values())
     return Summary(
         env=info.env,
@@ -55,13 +70,13 @@ def summarise(folder: RunFolder) -> Summary:
         control=info.control,
         margin=margin,
         anytime_valid=anytime,
-        decided_early=anytime and unfinished and _all_decided(pairs, comparisons),
+        decided_early=unfinished and stopping is not None and stopping.decided,
         arms=arms,
         pairs=pairs,
-        comparisons=comparisons,
+        comparisons=compare(pair_tallies, margin=margin, timeout=experiment.timeout, anytime=anytime),
         rankings=[ranks for ranking in rankings if (ranks := ranking.ranks())],
         spend=_run_spend(folder, counted),
-        warnings=[*info.warnings, *_harness_warning(arms)],
+        warnings=[*info.warnings, *lacking, *_answer_line_warning(info), *_harness_warning(arms)],
     )
 
 
@@ -87,19 +102,6 @@ class _Ranking:
             ahead = sum(other > total and not math.isclose(other, total) for other in self._totals.values())
             ranks.append(Rank(arm=arm, rank=ahead + 1, accuracy=total / self._tasks, tasks=self._tasks))
         return sorted(ranks, key=lambda rank: rank.rank)
-
-
-def _check_tools_on_offer(pair: Pair, arm: Result, baseline: Result) -> None:
-    """Where tools vary by task, only the trials can show that two arms were offered the same."""
-    ours, theirs = arm.trial.tools, baseline.trial.tools
-    if pair.identical_requests and ours is not None and theirs is not None and ours != theirs:
-        pair.identical_requests = False
-        pair.differences.append(_TOOLS_BY_TASK)
-
-
-def _all_decided(pairs: Sequence[Pair], comparisons: Sequence[Comparison]) -> bool:
-    decided = {(c.arm, c.baseline) for c in comparisons if c.metric == ACCURACY and c.verdict != "undecided"}
-    return bool(pairs) and all((pair.arm, pair.baseline) in decided for pair in awaited(pairs))
 
 
 def _run_spend(folder: RunFolder, counted: set[str]) -> RunSpend:
@@ -128,6 +130,12 @@ def _paid_attempts(folder: RunFolder) -> Iterator[Trial]:
     yield from (trial for trial in folder.attempts() if trial.arm not in watched)
     if watched:
         yield from (result.trial for result in folder.results() if result.trial.arm in watched)
+
+
+def _answer_line_warning(info: RunInfo) -> Iterator[str]:
+    asked = [arm.arm.name for arm in info.arms if arm.arm.answer_line]
+    if 0 < len(asked) < len(info.arms):
+        yield answer_line_warning(", ".join(asked))
 
 
 def _harness_warning(arms: Mapping[str, ArmSummary]) -> Iterator[str]:

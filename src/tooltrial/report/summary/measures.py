@@ -1,10 +1,14 @@
 """What one trial, and one task on one arm, count for. The rules on denominators live here."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from tooltrial.eval_functions.base import ScoringContext
+from tooltrial.eval_functions.calls.scorers import can_select
+from tooltrial.eval_functions.statistics.intervals import Interval
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
 from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
@@ -12,6 +16,7 @@ from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
 ACCURACY = "accuracy"
 LATENCY, TOKENS, COST, TOOL_CALLS = AMOUNTS = ("latency", "total_tokens", "cost_usd", "tool_calls")
 """Metrics that are no rates: they get a paired difference and an interval, but no verdict."""
+_ENDS_THAT_STOP_RUNS = ("model_error", "server_error")
 
 
 class TaskMeans(NamedTuple):
@@ -21,6 +26,13 @@ class TaskMeans(NamedTuple):
     """Each metric's mean over the repeats. None: the task is left out. Absent: the metric does not apply."""
     lost: bool
     """Then it is left out of every metric: a lost trial is not graded, so it cannot tell which ones apply."""
+    spans: Mapping[str, Interval] = {}
+    """A rate's mean with its unknown trials all wrong, and all right."""
+    doubtful: bool = False
+
+    def span(self, metric: str) -> Interval:
+        value = self.values.get(metric)
+        return self.spans.get(metric, (0.0, 1.0) if value is None else (value, value))
 
     @property
     def accuracy(self) -> float | None:
@@ -71,6 +83,20 @@ def is_valid(result: Result) -> bool:
     return result.trial.end == "answered" and not is_unscored(result)
 
 
+def is_doubtful(result: Result) -> bool:
+    return is_valid(result) and CORRECT_ANS in result.scores and result.scores[CORRECT_ANS].doubtful
+
+
+def is_refused(result: Result) -> bool:
+    """Whether it ended in a way that stops a run when it goes on."""
+    return result.trial.end in _ENDS_THAT_STOP_RUNS
+
+
+def is_lost_selection(result: Result, arm: ArmInfo) -> bool:
+    """A lost trial has no scores, and still counts against tool selection where that applies."""
+    return is_lost(result) and can_select(result.task, ScoringContext.of(arm, result.trial))
+
+
 def call_failed(call: ToolCall) -> bool:
     return call.status != "ok"
 
@@ -90,19 +116,42 @@ def scorer_metric(name: str) -> str:
     return f"score_{name}" if name == ACCURACY or name in AMOUNTS else name
 
 
-def task_means(results: Sequence[Result]) -> TaskMeans:
-    """One lost or unscored repeat leaves the whole task out."""
-    if any(map(is_lost, results)):
-        return TaskMeans({ACCURACY: None} if any(map(is_graded, results)) else {}, lost=True)
-    trials = [_trial_values(result) for result in results]
-    if len(trials) == 1:
-        return TaskMeans(trials[0], lost=False)
+def task_means(results: Sequence[Result], *, stopped: bool = False) -> TaskMeans:
+    """One lost or unscored repeat leaves the whole task out. In a run that `stopped`, a refusal may be what did it."""
+    doubtful, lost = any(map(is_doubtful, results)), any(map(is_lost, results))
+    unknown = [is_lost(result) or (stopped and is_refused(result)) for result in results]
+    trials = [{} if is_lost(result) else _trial_values(result) for result in results]
+    if len(trials) == 1 and not unknown[0]:
+        return TaskMeans(trials[0], lost, doubtful=doubtful)
     means: dict[str, float | None] = {}
+    spans = {}
     for metric in dict.fromkeys(metric for values in trials for metric in values):
         applying = [values[metric] for values in trials if metric in values]
-        known = [value for value in applying if value is not None]
-        means[metric] = math.fsum(known) / len(known) if len(known) == len(applying) else None
-    return TaskMeans(means, lost=False)
+        means[metric] = None if None in applying else math.fsum(filter(None, applying)) / len(applying)
+        if any(unknown) or None in applying:
+            trusted = [None if out else v[metric] for v, out in zip(trials, unknown, strict=True) if out or metric in v]
+            total = math.fsum(filter(None, trusted))
+            spans[metric] = (total / len(trusted), (total + trusted.count(None)) / len(trusted))
+    if lost:
+        means = {ACCURACY: None} if any(map(is_graded, results)) else {}
+    return TaskMeans(means, lost, spans, doubtful)
+
+
+def paired_part(arm: float, baseline: float) -> str:
+    """Which of `Comparison.whole_tasks` a task with these means counts toward."""
+    if not math.isclose(arm, baseline):
+        return "only_arm" if arm > baseline else "only_baseline"
+    return {1.0: "both", 0.0: "neither"}.get(arm, "level")
+
+
+def pass_at_k(right: int, repeats: int, k: int) -> float:
+    """The chance that at least one of k tries is right (Chen et al. 2021, arXiv:2107.03374)."""
+    return 1 - math.comb(repeats - right, k) / math.comb(repeats, k)
+
+
+def pass_hat_k(right: int, repeats: int, k: int) -> float:
+    """The chance that all of k tries are right (Yao et al. 2024, arXiv:2406.12045)."""
+    return math.comb(right, k) / math.comb(repeats, k)
 
 
 def _trial_values(result: Result) -> dict[str, float | None]:

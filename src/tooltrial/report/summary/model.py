@@ -49,6 +49,9 @@ class Confusion(BaseModel):
 
 
 class ArmSummary(BaseModel):
+    base_name: str
+    model_label: str
+    """The two parts of the arm's name. The second is empty unless the arm runs on several models."""
     model: str
     backend: str | None
     tasks: int
@@ -67,6 +70,9 @@ class ArmSummary(BaseModel):
     """The denominator of `accuracy`: every trial of a task that has a primary scorer."""
     right: int
     unscored: int
+    doubtful: int
+    doubtful_share: float | None
+    """Of `valid_trials`, those that two fair readings of the answer would grade differently."""
     accuracy: float | None
     accuracy_ci: Interval | None
     valid_trials: int
@@ -131,6 +137,8 @@ class Comparison(BaseModel):
     arm: str
     baseline: str
     pairs: int
+    clusters: int | None = None
+    """The units that those tasks make, where some share a cluster. The means and the difference are then over these."""
     left_out: int
     left_out_arm: int
     left_out_baseline: int
@@ -138,14 +146,23 @@ class Comparison(BaseModel):
     baseline_mean: float | None = None
     difference: float | None = None
     ci: Interval | None = None
+    ci_with_unknown: Interval | None = None
+    """From the low end with every lost, unscored or missing result against the arm, to the high end with all for it."""
+    median: float | None = None
+    median_ci: Interval | None = None
+    """Of the differences in latency, whose mean a single timeout can decide."""
     both: int | float | None = None
     only_arm: int | float | None = None
     only_baseline: int | float | None = None
     neither: int | float | None = None
+    whole_tasks: dict[str, int] = Field(default_factory=dict)
+    """The same four, with each task counted once: by the arm that is ahead, else as both, neither or `level`."""
     p_value: float | None = None
     p_adjusted: float | None = None
     """After Holm's correction within the metric."""
     verdict: Verdict | None = None
+    withheld: str | None = None
+    """Why the verdict is `undecided` whatever the figures say."""
     tasks_needed: int | None = None
     anytime_valid: bool = False
 
@@ -163,7 +180,14 @@ class Pair(BaseModel):
 
     arm: str
     baseline: str
+    set_up_alike: bool = False
+    """The settings and the tool definitions differ in the backend alone."""
     identical_requests: bool = False
+    """By the stored requests: no task's differed, but after the model itself had replied differently."""
+    compared_tasks: int = 0
+    identical_tasks: int = 0
+    differing_tasks: int = 0
+    """Of those with requests in both arms: with every hash the same; and with a difference that is not the model's."""
     differences: list[str] = Field(default_factory=list)
     """In anything but the tool definitions."""
     tool_changes: list[ToolChange] = Field(default_factory=list)

@@ -14,7 +14,7 @@ from tooltrial.report.summary.model import Pair
 def pairs_of(info: RunInfo) -> list[Pair]:
     """Arms within each model, then each arm against itself on the first model."""
     arms, baseline = [arm_info.arm for arm_info in info.arms], info.experiment.baseline
-    groups = [arms] if baseline and "@" in baseline else _by_model(arms)
+    groups = [arms] if any(arm.model_label and arm.name == baseline for arm in arms) else _by_model(arms)
     names = [pair for group in groups for pair in _within_model(group, baseline)]
     first_of: dict[str, str] = {}
     for arm in arms:
@@ -28,8 +28,8 @@ def arms_to_rank(info: RunInfo) -> list[list[str]]:
     """Variants of one arm on one model, such as `mcp:a` and `mcp:b`."""
     families: dict[tuple[str, str], list[str]] = {}
     for arm in (arm_info.arm for arm_info in info.arms):
-        if _variant(arm):
-            families.setdefault((_family(arm), _model_suffix(arm)), []).append(arm.name)
+        if arm.variant:
+            families.setdefault((arm.family, arm.model_label), []).append(arm.name)
     return [names for names in families.values() if len(names) > 1]
 
 
@@ -78,42 +78,26 @@ def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
     # Two search providers share one definition and still return different results.
     if arm.arm.servers != baseline.arm.servers:
         pair.differences.append("servers behind the tools")
-    pair.identical_requests = (
-        arm.arm.backend != baseline.arm.backend
-        and read_by_arm == read_by_baseline
-        and (arm.arm.only_tools, arm.arm.skip_tools) == (baseline.arm.only_tools, baseline.arm.skip_tools)
-        and not pair.differences
-    )
+    on_two_backends = arm.arm.backend != baseline.arm.backend
+    pair.set_up_alike = on_two_backends and read_by_arm == read_by_baseline and not pair.differences
     return pair
 
 
 def _by_model(arms: Sequence[Arm]) -> list[list[Arm]]:
-    """An arm that names its own model has no suffix, and stands beside the arms of every model."""
-    suffixes = [suffix for suffix in dict.fromkeys(map(_model_suffix, arms)) if suffix] or [""]
-    return [[arm for arm in arms if _model_suffix(arm) in (suffix, "")] for suffix in suffixes]
+    """An arm that names its own model has no label, and stands beside the arms of every model."""
+    labels = dict.fromkeys(arm.model_label for arm in arms if arm.model_label) or [""]
+    return [[arm for arm in arms if arm.model_label in (label, "")] for label in labels]
 
 
 def _within_model(arms: Sequence[Arm], baseline: str | None) -> Iterator[tuple[str, str]]:
     named = [arm for arm in arms if baseline in (arm.name, arm.base_name)]
-    over_mcp = [arm for arm in arms if _family(arm) == "mcp"]
+    over_mcp = [arm for arm in arms if arm.family == "mcp"]
     if named or not over_mcp:
         yield from ((arm.name, base.name) for base in named or arms[:1] for arm in arms if arm is not base)
         return
     yield from ((later.name, earlier.name) for earlier, later in combinations(over_mcp, 2))
     for arm in over_mcp:
         for other in arms:
-            one_variable = _variant(other) == _variant(arm) or not (_variant(other) and _variant(arm))
-            if _family(other) != "mcp" and one_variable:
+            one_variable = other.variant == arm.variant or not (other.variant and arm.variant)
+            if other.family != "mcp" and one_variable:
                 yield arm.name, other.name
-
-
-def _model_suffix(arm: Arm) -> str:
-    return arm.name.partition("@")[2]
-
-
-def _family(arm: Arm) -> str:
-    return arm.base_name.partition(":")[0]
-
-
-def _variant(arm: Arm) -> str:
-    return arm.base_name.partition(":")[2]

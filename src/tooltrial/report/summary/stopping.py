@@ -1,48 +1,66 @@
 """When `--until-decided` may stop."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
+from typing import get_args
 
-from tooltrial.eval_functions.statistics.significance import holm
-from tooltrial.eval_functions.statistics.verdicts import verdict
+from tooltrial.eval_functions.statistics.verdicts import Case, decide
 from tooltrial.records.run_folder import Result
 from tooltrial.records.run_info import RunInfo
-from tooltrial.report.summary.measures import by_arm, task_means
-from tooltrial.report.summary.model import Pair
+from tooltrial.report.summary.comparisons import Row, row_of
+from tooltrial.report.summary.measures import ACCURACY, by_arm, is_refused, task_means
 from tooltrial.report.summary.pairs import pairs_of
-
-
-def awaited(pairs: Sequence[Pair]) -> list[Pair]:
-    """Arms with identical requests do not hold a run open, unless nothing else is compared."""
-    return [pair for pair in pairs if not pair.identical_requests] or list(pairs)
+from tooltrial.report.summary.requests import RequestTally
 
 
 class Stopping:
     """Feed it whole tasks in the order of tasks.jsonl, never as they finish: quick tasks are no random sample.
 
-    The summary retraces the same steps from the run folder, and so reaches the same verdicts.
+    A cluster's tasks must come together. The summary retraces the same steps, and so reaches the same verdicts.
     """
 
     def __init__(self, info: RunInfo) -> None:
-        from tooltrial.eval_functions.statistics.sequential import AnytimeTest
-
-        pairs = pairs_of(info)
-        self._tests = {(pair.arm, pair.baseline): AnytimeTest(info.experiment.margin / 100) for pair in pairs}
-        self._awaited = [(pair.arm, pair.baseline) for pair in awaited(pairs)]
+        self._pairs = [_Pair(RequestTally(pair, info), info.experiment.margin / 100) for pair in pairs_of(info)]
+        self._stopped = info.stopped is not None
+        self._cluster: str | None = None
         self.decided = False
 
     def add(self, results: Iterable[Result]) -> None:
         """Every trial of one task: all arms, all repeats."""
-        accuracy = {arm: task_means(of_arm).accuracy for arm, of_arm in by_arm(results).items()}
-        for (arm, baseline), test in self._tests.items():
-            ours, theirs = accuracy.get(arm), accuracy.get(baseline)
-            if ours is not None and theirs is not None:
-                test.add(ours - theirs)
-        self.decided = self.decided or self._all_decided()
+        arms = by_arm(results)
+        means = {arm: task_means(of_arm, stopped=self._stopped) for arm, of_arm in arms.items()}
+        before, self._cluster = self._cluster, next(iter(arms.values()))[0].task.cluster
+        for pair in self._pairs:
+            if before != self._cluster:
+                pair.end_unit()
+            pair.requests.add_task(arms)
+            ours, theirs = means.get(pair.requests.pair.arm), means.get(pair.requests.pair.baseline)
+            if ours and theirs and ACCURACY in ours.values and ACCURACY in theirs.values:
+                pair.rows.append(row_of(ACCURACY, ours, theirs))
+            if self._cluster is None:
+                pair.end_unit()
+        # While an arm is refused on task after task, the run must go on until that is seen for the accident it is.
+        refused = any(all(map(is_refused, of_arm)) for of_arm in arms.values())
+        self.decided = self.decided or (not refused and self._all_decided())
 
     def _all_decided(self) -> bool:
-        adjusted = holm([test.p_value for test in self._tests.values()])
-        verdicts = {
-            pair: verdict(test.difference, p_adjusted, inside_margin=test.inside_margin)
-            for (pair, test), p_adjusted in zip(self._tests.items(), adjusted, strict=True)
-        }
-        return bool(self._awaited) and all(verdicts[pair] != "undecided" for pair in self._awaited)
+        """Twins whose requests have not differed do not hold a run open, unless nothing else is compared."""
+        decisions = decide([{case: test.reading for case, test in pair.tests.items()} for pair in self._pairs])
+        awaited = [found for pair, found in zip(self._pairs, decisions, strict=True) if not pair.requests.are_twins]
+        return bool(decisions) and all(found.verdict != "undecided" for found in awaited or decisions)
+
+
+class _Pair:
+    def __init__(self, requests: RequestTally, margin: float) -> None:
+        from tooltrial.eval_functions.statistics.sequential import AnytimeTest
+
+        self.requests = requests
+        self.tests: dict[Case, AnytimeTest] = {case: AnytimeTest(margin) for case in get_args(Case)}
+        self.rows: list[Row] = []
+        """Those of the cluster that is still coming in."""
+
+    def end_unit(self) -> None:
+        for case, test in self.tests.items():
+            if known := [value for row in self.rows if not math.isnan(value := getattr(row, case))]:
+                test.add(sum(known) / len(known))
+        self.rows.clear()

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable, Sequence
 
-from tooltrial.eval_functions.statistics.intervals import percentile, wilson
+from tooltrial.eval_functions.statistics.intervals import percentile, rate_interval
 from tooltrial.records.trial import ToolCall
 from tooltrial.records.usage import Spend
 from tooltrial.report.summary.measures import call_failed
@@ -30,19 +30,39 @@ def seconds(values: Sequence[float]) -> Seconds | None:
     return Seconds(mean=math.fsum(values) / len(values), p50=percentile(ordered, 0.5), p95=percentile(ordered, 0.95))
 
 
+class Units:
+    """Totals and their sizes by unit: a cluster, or a task that names none. In order of first appearance."""
+
+    def __init__(self) -> None:
+        self.totals, self.sizes = floats(), floats()
+        self._places: dict[str, int] = {}
+
+    def add(self, cluster: str | None, total: float, size: int = 1) -> None:
+        place = len(self.totals) if cluster is None else self._places.setdefault(cluster, len(self.totals))
+        if place == len(self.totals):
+            self.totals.append(total)
+            self.sizes.append(size)
+        else:
+            self.totals[place] += total
+            self.sizes[place] += size
+
+    def means(self) -> list[float]:
+        return [total / size for total, size in zip(self.totals, self.sizes, strict=True)]
+
+
 class RateTally:
     def __init__(self) -> None:
         self.total = 0.0
         self.trials = 0
         self.unscored = 0
-        self._task_means = floats()
+        self._units = Units()
 
-    def add_task(self, values: Sequence[float], unscored: int = 0) -> None:
+    def add_task(self, cluster: str | None, values: Sequence[float], unscored: int = 0) -> None:
         self.unscored += unscored
         if values:
             self.total += sum(values)
             self.trials += len(values)
-            self._task_means.append(sum(values) / len(values))
+            self._units.add(cluster, sum(values), len(values))
 
     def rate(self, *, anytime: bool) -> Rate:
         if not self.trials:
@@ -51,9 +71,10 @@ class RateTally:
         if anytime:
             from tooltrial.eval_functions.statistics.sequential import anytime_rate_interval
 
-            ci = anytime_rate_interval(self._task_means)
+            low, high = anytime_rate_interval(self._units.means())  # in which a large cluster counts only once
+            ci = (min(low, rate), max(high, rate))
         else:
-            ci = wilson(min(1.0, max(0.0, rate)), len(self._task_means))
+            ci = rate_interval(self._units.totals, self._units.sizes)
         return Rate(mean=rate, ci=ci, trials=self.trials, unscored=self.unscored)
 
 

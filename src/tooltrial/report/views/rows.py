@@ -42,10 +42,12 @@ def share(part: int, whole: int) -> str:
 
 
 def _scores(summary: Summary) -> Lines:
-    yield "Accuracy", lambda arm: share(arm.right, arm.graded_trials)
+    yield "Accuracy", lambda arm: UNKNOWN if arm.accuracy is None else share(arm.right, arm.graded_trials)
     yield "  95% interval", lambda arm: numbers.interval(arm.accuracy_ci, numbers.percent)
     if any(arm.valid_trials != arm.graded_trials for arm in summary.arms.values()):
         yield "  answered, scored", lambda arm: share(arm.right, arm.valid_trials)
+    if any(arm.doubtful for arm in summary.arms.values()):
+        yield "  doubtful grades", lambda arm: share(arm.doubtful, arm.valid_trials)
     yield f"  pass@{summary.repeats}", lambda arm: numbers.percent(arm.pass_at_k)
     yield f"  pass^{summary.repeats}", lambda arm: numbers.percent(arm.pass_hat_k)
     yield "Tool selection", _selection

@@ -55,6 +55,9 @@ COLUMNS = {
     "harness_seconds": _REAL,
     "startup_seconds": _REAL,
     "replayed": _TRUTH,
+    "cluster": _TEXT,
+    "doubtful": _TRUTH,
+    "read_from": _TEXT,
 }
 """With their pandas types. A column for each further scorer follows."""
 
@@ -117,6 +120,7 @@ def _task_cells(result: Result) -> dict[str, Any]:
         "tool_ground_truth": measures.expected_tool(result),
         "expected": expected,
         "group": task.group,
+        "cluster": task.cluster,
     }
 
 
@@ -176,6 +180,8 @@ def _score_cells(result: Result, *, has_tools: bool) -> dict[str, Any]:
         CORRECT_RESULT: _score(result, CORRECT_RESULT),
         "extracted": primary and primary.extracted,
         "reason": primary and primary.reason,
+        "doubtful": None if measures.is_right(result) is None else measures.is_doubtful(result),
+        "read_from": primary and primary.read_from,
         "failure": measures.failure_cause(result, has_tools=has_tools),
     }
 

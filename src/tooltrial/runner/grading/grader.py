@@ -50,7 +50,7 @@ class Grader:
             )
 
     async def grade(self, task: Task, trial: Trial, arm: ArmInfo, judge: Judge | None) -> ScoreSheet:
-        context = ScoringContext(arm.tools if trial.tools is None else trial.tools, arm.has_tools, judge)
+        context = ScoringContext.of(arm, trial, judge)
         return ScoreSheet(
             trial_id=trial.id,
             task_id=trial.task_id,

@@ -47,6 +47,8 @@ def _accuracy(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
     if any(other.valid_trials != other.graded_trials for other in summary.arms.values()):
         valid = link(arm.valid_trials, of, GRADED, filters.VALID)
         yield "  of answered and scored", figure(numbers.percent(arm.valid_accuracy), valid)
+    if any(other.doubtful for other in summary.arms.values()):
+        yield "  doubtful grades", figure(numbers.percent(arm.doubtful_share), link(arm.doubtful, of, filters.DOUBTFUL))
     yield f"  pass@{summary.repeats}", figure(numbers.percent(arm.pass_at_k), graded)
     yield f"  pass^{summary.repeats}", figure(numbers.percent(arm.pass_hat_k), graded)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tooltrial.eval_functions.calls.scorers import names_tools
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, TOOL_SELECTION
 from tooltrial.report.sentences import AMOUNT_FORMATS, metric_label
@@ -14,6 +14,7 @@ Filter = tuple[str, str]
 """A key and a value, as they stand in the page's address."""
 
 GRADED, VALID, TIMED, METERED, REPLAYED = (("is", name) for name in ("graded", "valid", "timed", "metered", "replayed"))
+DOUBTFUL = ("is", "doubtful")
 RIGHT = ("outcome", "right")
 ANY_CALL, FAILED_CALL = ("calls", "any"), ("calls", "failed")
 SLOWEST, MOST_TOKENS, COSTLIEST = (("sort", name) for name in ("latency", "tokens", "cost"))
@@ -23,6 +24,7 @@ _LABELS = {
     VALID: "answered and scored",
     TIMED: "answered, with a latency",
     METERED: "answered, with known usage",
+    DOUBTFUL: "with a doubtful grade",
     ANY_CALL: "with a call",
     FAILED_CALL: "with a failed call",
 }
@@ -47,7 +49,7 @@ def of_confusion(expected: str | None, chosen: str | None) -> Filter:
 
 
 def of_comparison(comparison: Comparison, part: str) -> Filter:
-    """`part` is `paired`, `left_out`, or one of the four paired counts."""
+    """`part` is `paired`, `left_out`, or one of `whole_tasks`."""
     return compound("pair", comparison.metric, comparison.arm, comparison.baseline, part)
 
 
@@ -59,7 +61,7 @@ def outcome_of(result: Result) -> str:
     return {True: "right", False: "wrong", None: "ungraded"}[measures.is_right(result)]
 
 
-def trial_filters(result: Result, *, has_tools: bool) -> Iterator[Filter]:
+def trial_filters(result: Result, arm: ArmInfo) -> Iterator[Filter]:
     """A filter on calls comes once for each call, so that the page can count those too."""
     trial, valid = result.trial, measures.is_valid(result)
     yield "outcome", outcome_of(result)
@@ -70,23 +72,24 @@ def trial_filters(result: Result, *, has_tools: bool) -> Iterator[Filter]:
         TIMED: valid and measures.latency_of(trial) is not None,
         METERED: valid and trial.usage_complete,
         REPLAYED: trial.replayed,
+        DOUBTFUL: measures.is_doubtful(result),
     }
     yield from (trait for trait, holds in traits.items() if holds)
-    if cause := measures.failure_cause(result, has_tools=has_tools):
+    if cause := measures.failure_cause(result, has_tools=arm.has_tools):
         yield "cause", cause
     if confusion := measures.confusion(result):
         yield of_confusion(*confusion)
-    yield from _score_filters(result, has_tools=has_tools)
+    yield from _score_filters(result, arm)
     for call in trial.calls:
         yield from (ANY_CALL, compound("tool", call.server, call.tool), ("server", call.server))
         if measures.call_failed(call):
             yield from (FAILED_CALL, compound("tool_failed", call.server, call.tool), ("server_failed", call.server))
 
 
-def _score_filters(result: Result, *, has_tools: bool) -> Iterator[Filter]:
+def _score_filters(result: Result, arm: ArmInfo) -> Iterator[Filter]:
     """Tool selection counts lost and unscored trials as misses. Any other scorer leaves them out."""
     if measures.is_lost(result):
-        if has_tools and names_tools(result.task):
+        if measures.is_lost_selection(result, arm):
             yield from (("scored", TOOL_SELECTION), ("missed", TOOL_SELECTION))
         return
     for name, score in result.scores.items():
@@ -101,22 +104,18 @@ def _score_filters(result: Result, *, has_tools: bool) -> Iterator[Filter]:
 
 
 def task_parts(means: Mapping[str, TaskMeans], comparison: Comparison) -> Sequence[str]:
-    """The parts of a comparison that a task counts toward. With repeats, it may add to several paired counts."""
+    """The parts of a comparison that a task counts toward."""
     if comparison.arm not in means or comparison.baseline not in means:
         return ()
     ours, theirs, metric = means[comparison.arm], means[comparison.baseline], comparison.metric
     if metric != ACCURACY and (ours.lost or theirs.lost):
-        return ("left_out",)
+        return ("left_out",) if all(side.lost or metric in side.values for side in (ours, theirs)) else ()
     if metric not in ours.values or metric not in theirs.values:
         return ()
     arm, baseline = ours.values[metric], theirs.values[metric]
     if arm is None or baseline is None:
         return ("left_out",)
-    if comparison.verdict is None:
-        return ("paired",)
-    shares = {"both": min(arm, baseline), "only_arm": arm - baseline, "only_baseline": baseline - arm}
-    shares |= {"neither": 1 - max(arm, baseline)}
-    return ("paired", *(part for part, share in shares.items() if share > 0))
+    return ("paired",) if comparison.verdict is None else ("paired", measures.paired_part(arm, baseline))
 
 
 def cause_label(cause: str) -> str:
@@ -143,6 +142,7 @@ def _pair_label(metric: str, arm: str, baseline: str, part: str) -> str:
         "both": f"right in both {arm} and {baseline}",
         "only_arm": f"{arm} ahead of {baseline}",
         "only_baseline": f"{baseline} ahead of {arm}",
+        "level": f"{arm} level with {baseline}",
         "neither": f"wrong in both {arm} and {baseline}",
     }[part]
     return f"{AMOUNT_FORMATS[metric][0] if metric in AMOUNT_FORMATS else metric_label(metric)}: {label}"

@@ -73,7 +73,7 @@ class _Index:
 
     def __init__(self, folder: RunFolder, summary: Summary) -> None:
         self._summary = summary
-        self._has_tools = {info.arm.name: info.has_tools for info in folder.info.arms}
+        self._arms = {info.arm.name: info for info in folder.info.arms}
         self._numbers: dict[Filter, int] = {}
         self._part_numbers: dict[tuple[int, str], int] = {}
 
@@ -98,7 +98,7 @@ class _Index:
 
     def _trial(self, result: Result) -> dict[str, Any]:
         trial = result.trial
-        passed = [("arm", trial.arm), *filters.trial_filters(result, has_tools=self._has_tools[trial.arm])]
+        passed = [("arm", trial.arm), *filters.trial_filters(result, self._arms[trial.arm])]
         latency, cost = measures.latency_of(trial), trial.cost_usd
         return {
             "filters": [self._number(found) for found in passed],

@@ -102,7 +102,7 @@ def arm_name(arm: str, summary: Summary) -> Cell:
 
 def arm_head(arm: str, summary: Summary) -> Cell:
     """With its model below, so that the column stays narrow."""
-    name, _, model = arm.partition("@")
+    name, model = summary.arms[arm].base_name, summary.arms[arm].model_label
     return Cell(name, note=Cell(model) if model else None, swatch=colour_of(arm, summary))
 
 

@@ -53,6 +53,8 @@ def _tally(leads: list[Comparison], summary: Summary) -> tuple[str, str]:
     metrics = " or ".join(dict.fromkeys(sentences.metric_label(lead.metric) for lead in leads))
     parts = ", ".join(f"{size} {verdict}" for verdict, size in verdicts.items())
     apart = [sentences.verdict_clause(lead, summary.margin) for lead in leads if lead.verdict in ("worse", "better")]
+    if held := sum(bool(lead.withheld) for lead in leads):
+        parts += f" ({held} withheld)"
     return f"Of {len(leads)} comparisons in {metrics}: {parts}.", f"{sentences.some(apart, '; ')}." if apart else ""
 
 
@@ -107,23 +109,30 @@ def _differences(summary: Summary, leads: list[Comparison]) -> Table:
         "An underlined figure leads to its trials.",
         [words("Comparison"), words("Verdict"), AXIS, *heads("Difference", "Test", "Means", "Tasks")],
         [
-            _difference_row(comparison)
+            _difference_row(comparison, summary)
             for comparison in [*shown, *(rest for rest in further if rest.verdict != "worse")]
         ],
         axis={"unit": "points", "margin": summary.margin},
         fold=len(shown),
+        notes=[
+            f"{sentences.verdict_clause(found, summary.margin)}.{sentences.withheld(found)}"
+            for found in shown
+            if found.withheld and (found not in leads or len(leads) > _MAX_CLAIMS)
+        ],
     )
 
 
-def _difference_row(found: Comparison) -> Row:
+def _difference_row(found: Comparison, summary: Summary) -> Row:
     paired = _tasks(found, "paired", found.pairs)
     p_value = numbers.UNKNOWN if found.p_adjusted is None else numbers.p_value(found.p_adjusted)
     needed = f"about {numbers.count(found.tasks_needed)} tasks to decide" if found.tasks_needed else ""
+    note = "withheld" if found.withheld else needed
+    clusters = numbers.counted(found.clusters, "cluster") if found.clusters else ""
     left_out = Cell(f"{numbers.count(found.left_out)} left out", _tasks(found, "left_out", found.left_out))
     return Row(
         [
-            _pair_name(found, sentences.metric_label(found.metric)),
-            Cell(found.verdict or "", note=Cell(needed) if needed else None, style=f"words verdict {found.verdict}"),
+            _pair_name(found, summary, sentences.metric_label(found.metric), clusters),
+            Cell(found.verdict or "", note=Cell(note) if note else None, style=f"words verdict {found.verdict}"),
             tables.interval_strip(found.difference, found.ci, found.verdict or "", paired),
             figure(numbers.points(found.difference), paired, numbers.interval(found.ci, numbers.points)),
             figure(p_value, None),
@@ -135,22 +144,18 @@ def _difference_row(found: Comparison) -> Row:
 
 def paired_counts(summary: Summary) -> Table:
     parts = {"both": "Both", "only_arm": "Only the first", "only_baseline": "Only the second", "neither": "Neither"}
-    rows = []
-    for found in summary.comparisons:
-        if found.metric == ACCURACY and found.pairs:
-            sizes = {part: getattr(found, part) for part in parts}
-            # With repeats a count is a sum of task means, and so not the number of tasks behind it.
-            links = {
-                part: _tasks(found, part, None if size and summary.repeats > 1 else size)
-                for part, size in sizes.items()
-            }
-            strip = tables.stack_strip([(sizes[part] / found.pairs, part, links[part]) for part in parts])
-            rows.append(Row([_pair_name(found), strip, *(figure(numbers.count(sizes[p]), links[p]) for p in parts)]))
     caption = "Tasks by which arm was right. Only those where the arms disagree can tell them apart."
+    shown = [found for found in summary.comparisons if found.metric == ACCURACY and found.pairs]
     if summary.repeats > 1:
-        caption += (
-            " With repeats, a task counts by its share of right trials, and a figure lists each task that adds to it."
-        )
+        parts = {"both": "Always both", "only_arm": "First ahead", "only_baseline": "Second ahead", "level": "Level"}
+        parts |= {"neither": "Never right"}
+    rows = []
+    for found in shown:
+        sizes = found.whole_tasks
+        links = {part: _tasks(found, part, sizes[part]) for part in parts}
+        strip = tables.stack_strip([(sizes[part] / found.pairs, part, links[part]) for part in parts])
+        counts = [figure(numbers.count(sizes[part]), links[part]) for part in parts]
+        rows.append(Row([_pair_name(found, summary), strip, *counts]))
     head = [words("Comparison"), Cell(style="strip"), *(Cell(name, swatch=part) for part, name in parts.items())]
     return Table("Paired counts", caption, head, rows, axis={"unit": "share"})
 
@@ -162,9 +167,9 @@ def overheads(summary: Summary) -> Table:
         amounts = [by_key.get((pair.arm, pair.baseline, metric)) for metric in sentences.AMOUNT_FORMATS]
         if known := [found for found in amounts if found is not None]:
             most = max(found.pairs for found in known)
-            rows.append(Row([_pair_name(known[0]), *(_amount(found, most) for found in amounts)]))
+            rows.append(Row([_pair_name(known[0], summary), *(_amount(found, most) for found in amounts)]))
     head = [words("Comparison"), *heads(*(label.capitalize() for label, _ in sentences.AMOUNT_FORMATS.values()))]
-    caption = "What the first arm takes more, or less, for each task, with 95% intervals."
+    caption = "What the first arm takes more, or less, for each task, with 95% intervals. Latency is the median."
     return tables.without_empty_columns(Table("Overhead", caption, head, rows, notes=list(_notes(summary))))
 
 
@@ -172,10 +177,12 @@ def _amount(found: Comparison | None, most: int) -> Cell:
     if found is None:
         return figure(numbers.UNKNOWN, None)
     write = partial(numbers.signed, write=sentences.AMOUNT_FORMATS[found.metric][1])
-    notes = [numbers.interval(found.ci, write)] if found.ci and write(found.ci[0]) != write(found.ci[1]) else []
+    value, ci = sentences.typical(found)
+    notes = [numbers.interval(ci, write)] if ci and write(ci[0]) != write(ci[1]) else []
+    notes += [f"mean {write(found.difference)}"] * (found.median is not None)
     notes += [f"on {numbers.counted(found.pairs, 'task')}"] * (found.pairs < most)
     target = _tasks(found, "paired", found.pairs, *_SORTS.get(found.metric, []))
-    return figure(write(found.difference), target, ", ".join(notes))
+    return figure(write(value), target, ", ".join(notes))
 
 
 def _notes(summary: Summary) -> Iterator[str]:
@@ -184,9 +191,10 @@ def _notes(summary: Summary) -> Iterator[str]:
             yield f"{pair.arm} against {pair.baseline}: {notes}"
 
 
-def _pair_name(found: Comparison, *notes: str) -> Cell:
+def _pair_name(found: Comparison, summary: Summary, *notes: str) -> Cell:
     """What the two names share is said once, below."""
-    (arm, _, model), (baseline, _, baseline_model) = found.arm.partition("@"), found.baseline.partition("@")
+    ours, theirs = summary.arms[found.arm], summary.arms[found.baseline]
+    arm, model, baseline, baseline_model = ours.base_name, ours.model_label, theirs.base_name, theirs.model_label
     if model == baseline_model:
         name, shared = f"{arm} against {baseline}", model
     elif arm == baseline and model and baseline_model:

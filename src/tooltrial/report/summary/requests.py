@@ -1,0 +1,66 @@
+"""Whether two arms' model got the same requests, by the hashes that the trials stored."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from tooltrial.records.run_folder import Result
+from tooltrial.records.run_info import RunInfo
+from tooltrial.records.trial import LOST_ENDS, Trial
+from tooltrial.report.summary.model import Pair
+
+
+class RequestTally:
+    """Fills in a pair's figures on requests."""
+
+    def __init__(self, pair: Pair, info: RunInfo) -> None:
+        self.pair = pair
+        self._has_requests = not any(info.arm(name).arm.is_outside for name in (pair.arm, pair.baseline))
+        self._all_hashed = True
+
+    @property
+    def are_twins(self) -> bool:
+        """Set up to differ in the backend alone, and no request has shown otherwise."""
+        return self.pair.set_up_alike and self.pair.compared_tasks > 0 and not self.pair.differing_tasks
+
+    def add_task(self, results: Mapping[str, Sequence[Result]]) -> None:
+        pair = self.pair
+        ours, theirs = (
+            {one.trial.repeat: one.trial for one in results.get(arm, ()) if _was_sent(one.trial)}
+            for arm in (pair.arm, pair.baseline)
+        )
+        causes = {_parted_by(trial, theirs[repeat]) for repeat, trial in ours.items() if repeat in theirs}
+        if causes and self._has_requests:
+            pair.compared_tasks += 1
+            pair.identical_tasks += causes == {None}
+            pair.differing_tasks += "arms" in causes
+            self._all_hashed &= all(trial.turns[0].request_hash for trial in ours.values())
+            shown_whole = self._all_hashed and pair.identical_tasks == pair.compared_tasks
+            pair.identical_requests = self.are_twins or shown_whole
+
+
+def _was_sent(trial: Trial) -> bool:
+    return bool(trial.turns) and trial.end not in LOST_ENDS
+
+
+def _parted_by(ours: Trial, theirs: Trial) -> Literal["arms", "model"] | None:
+    """What made two trials' requests differ. A model's own words and call ids come back in its later requests."""
+    if ours.tools is not None and theirs.tools is not None and ours.tools != theirs.tools:
+        return "arms"
+    our_hashes, their_hashes = ([turn.request_hash for turn in trial.turns] for trial in (ours, theirs))
+    if our_hashes == their_hashes:
+        return None
+    if our_hashes[0] != their_hashes[0]:
+        return "arms"
+    replies_differ = False
+    for one, other in zip(ours.messages, theirs.messages, strict=False):
+        if "assistant" not in (one.role, other.role):
+            if (one.text, one.is_error) != (other.text, other.is_error):
+                return "arms"
+        elif [(call.name, call.args, call.malformed) for call in one.calls] != [
+            (call.name, call.args, call.malformed) for call in other.calls
+        ]:
+            return "model"
+        else:
+            replies_differ |= bool(one.calls) and one != other
+    ended_sooner = all(one == other for one, other in zip(our_hashes, their_hashes, strict=False))
+    return "model" if replies_differ or ended_sooner else "arms"
