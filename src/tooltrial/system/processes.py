@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from asyncio.subprocess import Process, SubprocessStreamProtocol
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -13,10 +14,14 @@ from typing import Any
 
 
 @asynccontextmanager
-async def child_process(command: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
+async def child_process(command: Sequence[str], limit: int = 2**16, **options: Any) -> AsyncIterator[Process]:
     """Start a command in a process group of its own, and kill the group on leaving."""
     _reaper()
-    process = await asyncio.create_subprocess_exec(*command, start_new_session=True, **options)
+    loop = asyncio.get_running_loop()
+    options = {"stdin": None, "stdout": None, "stderr": None, "start_new_session": True, **options}
+    # create_subprocess_exec would keep the transport to itself, and only closing that frees the pipes.
+    transport, protocol = await loop.subprocess_exec(lambda: SubprocessStreamProtocol(limit, loop), *command, **options)
+    process = Process(transport, protocol, loop)
     _tell_reaper(f"+{process.pid}")
     try:
         yield process
@@ -26,15 +31,15 @@ async def child_process(command: Sequence[str], **options: Any) -> AsyncIterator
         try:
             await has_exited(process, within=2)
         finally:
-            process._transport.close()  # type: ignore[attr-defined]  # asyncio has no public way to free the pipes
+            transport.close()
 
 
-def signal_group(process: asyncio.subprocess.Process, number: signal.Signals) -> None:
+def signal_group(process: Process, number: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
 
 
-async def has_exited(process: asyncio.subprocess.Process, *, within: float) -> bool:
+async def has_exited(process: Process, *, within: float) -> bool:
     """Polls, because `wait` also waits for pipes that a grandchild may hold open."""
     deadline = asyncio.get_running_loop().time() + within
     while process.returncode is None and asyncio.get_running_loop().time() < deadline:

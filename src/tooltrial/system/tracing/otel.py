@@ -30,8 +30,11 @@ _W3C = TraceContextTextMapPropagator()
 class _Exporter(OTLPSpanExporter):
     """Says once, in our own words, that spans are being lost."""
 
-    has_warned = False
-    is_failing = False
+    def __init__(self) -> None:
+        for_all_signals = os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT", "").removesuffix("/")
+        self.address = os.getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or f"{for_all_signals}/v1/traces"
+        self.has_warned = self.is_failing = False
+        super().__init__(endpoint=self.address)
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         result = super().export(spans)
@@ -43,7 +46,7 @@ class _Exporter(OTLPSpanExporter):
     def warn(self) -> None:
         if not self.has_warned:
             self.has_warned = True
-            log.warning("Some traces were lost: the collector at %s did not take them.", redact_message(self._endpoint))
+            log.warning("Some traces were lost: the collector at %s did not take them.", redact_message(self.address))
 
 
 class OtelTracer(Tracer):
