@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 TEST_EXTRAS := dev,local,postgres,mysql,duckduckgo,otel,ray
 
-.PHONY: install demo test lint
+.PHONY: install demo test quick lint
 
 install: .venv/.installed
 
@@ -17,6 +17,9 @@ demo: .venv/.installed-local
 test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+
+quick: lint
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --quick $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,7 +1,8 @@
-"""What every test shares: no way to a real provider, seeded properties, and no skips in CI."""
+"""What every test shares: no way to a real provider, seeded properties, no skips in CI, and `--quick`."""
 
 import gc
 import os
+import re
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,25 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     LANGCHAIN_TRACING_V2="false",
 )
+
+SLOW_FOLDERS = {"backends", "cluster", "deployed", "local_model", "online", "search", "workspace"}
+SLOW_FIXTURES = re.compile(r"\w*servers?|provider|cli|browser|shared_data")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="leave out what needs a server, the command, a browser or the public data"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if _is_slow(item)])
+        items[:] = [item for item in items if not _is_slow(item)]
+
+
+def _is_slow(item):
+    return item.path.parent.name in SLOW_FOLDERS or any(map(SLOW_FIXTURES.fullmatch, item.fixturenames))
 
 
 @pytest.hookimpl(wrapper=True)
