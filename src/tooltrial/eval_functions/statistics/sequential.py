@@ -113,5 +113,6 @@ def _log_returns(difference: float | Floats, mean: float | Floats) -> Floats:
 
 
 def _log_mean(logs: Floats) -> Floats:
-    mean: Floats = np.logaddexp.reduce(logs, axis=-1) - math.log(len(_BETS))
+    top = logs.max(axis=-1)  # by hand, since np.logaddexp.reduce takes several times as long
+    mean: Floats = top + np.log(np.exp(logs - top[..., None]).sum(axis=-1) / len(_BETS))
     return mean

@@ -7,6 +7,7 @@ from itertools import product
 
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
+from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.records.task import Task
 from tooltrial.report import numbers, sentences
 from tooltrial.report.changes.tools import tool_changes
@@ -29,6 +30,8 @@ class ArmChanges:
     pair: Pair
     paired_tasks: int = 0
     """Those with a trial in both runs."""
+    tool_gone: int = 0
+    """Tasks whose labelled tool only the old arm had."""
     broken: list[Task] = field(default_factory=list)
     fixed: list[Task] = field(default_factory=list)
     """With repeats: the tasks whose share of right trials fell, and those where it rose."""
@@ -68,6 +71,8 @@ class RunChanges:
             lines.append("The model, the prompt and the tool definitions are the same.")
         if not_run := self.shared_tasks - arm.paired_tasks:
             lines.append(f"Left out as not run in both: {numbers.counted(not_run, 'task')}.")
+        if arm.tool_gone:
+            lines.append(f"Left out of tool selection, as the tool is gone: {numbers.counted(arm.tool_gone, 'task')}.")
         return lead, lines
 
     def arm_text(self, arm: ArmChanges) -> str:
@@ -109,7 +114,7 @@ def compare_runs(old: RunFolder, new: RunFolder) -> RunChanges:
     for task, arm in product((task for task in new.tasks.values() if task.id in shared), arms):
         was, now = before.get((task.id, arm), NOT_RUN), after.get((task.id, arm), NOT_RUN)
         if ran := was is not NOT_RUN and now is not NOT_RUN:
-            _note_task(arms[arm], task, was.accuracy, now.accuracy)
+            _note_task(arms[arm], task, was, now)
         if ran or not anytime:
             tallies[arm].add_task(now, was, task.cluster or old.tasks[task.id].cluster)
 
@@ -139,8 +144,10 @@ def _task_means(run: RunFolder) -> dict[tuple[str, str], TaskMeans]:
     }
 
 
-def _note_task(arm: ArmChanges, task: Task, was: float | None, now: float | None) -> None:
+def _note_task(arm: ArmChanges, task: Task, before: TaskMeans, after: TaskMeans) -> None:
+    was, now = before.accuracy, after.accuracy
     arm.paired_tasks += 1
+    arm.tool_gone += TOOL_SELECTION in before.values and TOOL_SELECTION not in after.values and not after.lost
     if was is not None and now is not None and was != now:
         (arm.fixed if now > was else arm.broken).append(task)
 

@@ -41,7 +41,7 @@ def _check_arm(changes: RunChanges, arm: ArmChanges, rule: str, limit: float | N
     for comparison in comparisons:
         name = f"{rule} on {arm.name}.{comparison.metric}"
         passed, finding = _judge(comparison, limit)
-        unpaired = changes.all_tasks - arm.paired_tasks
+        unpaired = changes.all_tasks - arm.paired_tasks + arm.tool_gone * (comparison.metric == TOOL_SELECTION)
         total = unpaired + comparison.left_out + comparison.pairs
         if doubt := too_many_left_out(unpaired + comparison.left_out, total, "tasks were left out"):
             passed, finding = False, doubt + withheld(comparison)

@@ -84,7 +84,7 @@ def is_valid(result: Result) -> bool:
 
 
 def is_doubtful(result: Result) -> bool:
-    return is_valid(result) and CORRECT_ANS in result.scores and result.scores[CORRECT_ANS].doubtful
+    return CORRECT_ANS in result.scores and result.scores[CORRECT_ANS].doubtful and is_valid(result)
 
 
 def is_refused(result: Result) -> bool:
