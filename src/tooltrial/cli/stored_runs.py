@@ -32,7 +32,8 @@ def report_command(run: Path, output: Path | None, **gate_settings: Any) -> None
     asked = Experiment(repeats=folder.info.experiment.repeats, **gate_settings)
     summary = write_reports(folder, output)
     export_env_files(folder)
-    validate_gates(asked, list(summary.arms), [*folder.info.scorers, *summary.scorers], summary.control)
+    arms = [info.arm for info in folder.info.arms]
+    validate_gates(asked, arms, [*folder.info.scorers, *summary.scorers], summary.control)
     gates = apply_gates(folder, summary, asked)
     print_summary(summary, console)
     print_gates(gates, console)

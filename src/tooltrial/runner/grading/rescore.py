@@ -34,7 +34,7 @@ async def rescore(path: Path, asked: Experiment, progress: Progress) -> Run:
         )
         grader = Grader(ENVS.get(info.env) if info.env in ENVS.names() else Env, asked)
         info.scorers = list(dict.fromkeys([*info.scorers, *(scorer.name for scorer in grader.scorers)]))
-        validate_gates(asked, [arm.arm.name for arm in info.arms], info.scorers, info.control)
+        validate_gates(asked, [arm.arm for arm in info.arms], info.scorers, info.control)
         sheets, changed = await _grade_all(folder, grader, asked, progress)
         for sheet in sheets:
             writer.add_scores(sheet)
