@@ -1,139 +1,180 @@
 """The number that a whole answer commits to. It is chosen without sight of the label, so guessing widely cannot pay."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 
-from tooltrial.eval_functions.answers.reading.claims import Claim, claim_of
-from tooltrial.eval_functions.answers.reading.markup import Plain
-from tooltrial.eval_functions.answers.reading.mentions import Mention, mentions_in
+from tooltrial.eval_functions.answers.reading.layout import CONCLUSION, CORRECTION, REFUSAL, Layout
+from tooltrial.eval_functions.answers.reading.mentions import ABOUT, Mention, find_mentions
 from tooltrial.eval_functions.answers.reading.quantities import Quantity, find_quantities
 from tooltrial.eval_functions.answers.reading.question import Question
-from tooltrial.eval_functions.answers.reading.sentences import Sentence, split_sentences
+from tooltrial.eval_functions.answers.reading.words import WORD, content_words
 
+WEIGHTS = {
+    "asked year": 12, "bare": 10, "bold": 6, "concludes": 6, "asked amount": 5, "stated": 4, "asked unit": 4,
+    "named": 4, "takes up": 3, "goes on": 2, "computed": 2, "on topic": 2, "follows": 2, "leads": 2, "last": 2,
+    "opens": 1, "echo": 0, "plans": -2, "circumstance": -3, "used": -3, "in words": -4, "shown": -6, "year": -8,
+    "reason": -8, "bracketed": -8, "other unit": -11, "gloss": -12, "overtaken": -13, "support": -16, "note": -16,
+}  # fmt: skip
+"""What each role says for a number's being the answer; benchmarks/grading/fit_weights.py fits these."""
+_CLOSE_CALL = 3
 _MAX_FORMS = 8
+_ASIDES = {"support", "gloss", "bracketed", "reason", "shown", "note"}
+_OPENINGS = {
+    "concludes": CONCLUSION,
+    "goes on": re.compile(r"(?i)\W*(?:step|then|now|next|after(?:wards)?|later|that leaves|adding|subtracting)\b"),
+    "plans": re.compile(r"(?i)\W*(?:step|first|to|let|we)\b"),
+    "gloss": re.compile(
+        r"(?i)\W*(?:note\b|please\b|for (?:reference|comparison|context|example)|in other words|because\b|注[:意]|因为"
+        r"|(?:this|that|it)(?:'s| is| was) (?:because|based|calculated|found\b)"
+        r"|(?:this|that) (?:\w+ )?(?:uses|assumes|counts|includes|excludes|indicates|suggests))|\([^()]*\)\.?$"
+    ),
+}
+_SUPPORT = re.compile(
+    r"(?i)\W*(?:(?:to|let's|let me|we can|double)[ -])?(?:check|verif|confirm|proof\b|验证|解释|this makes sense"
+    r"|first\b|indeed|here(?:'s| is| are) (?:how|why|the)|(?:explanation|reasoning|calculation|breakdown|working):)"
+)
+_LIST_GAP = re.compile(
+    r"(?i)[\"')]?(?: ?(?!(?:or|and|to|is|in|on|at|for|of|by|with|per|from|than|as|are|was)\b|的)[^\W\d]{1,12})??"
+    r"(?:[,;]? ?\(?(?:(?P<choice>or\b|maybe|或者?|还是)|and\b|to\b|[和到至~])|[,;、]| /| (?=$))"
+    rf"(?: |maybe|perhaps|possibly|{ABOUT}|(?:it|the answer)(?:'s| is| \w+ be)|x_?\d? ?=|[\"'($€£])*+"
+)
 
 
 @dataclass(frozen=True)
 class Commitment:
-    candidates: Sequence[Mention]
+    candidates: list[Mention]
     """One number, or all that a hedge or a list leaves open."""
-    finer_forms: Sequence[Mention] = ()
+    finer_forms: list[Mention]
     """The same value with more digits, as in "1/3, or about 0.33"."""
+    other_readings: list[Mention]
+    """What came close to being taken for the answer."""
 
 
-def read_commitment(plain: Plain, question: Question) -> Commitment | None:
-    sentences = list(split_sentences(plain.text))
-    claims = _after_last_correction(list(_claims(sentences, plain, question)), sentences)
-    if not claims:
+def read_mentions(layout: Layout, question: Question) -> tuple[list[Mention], list[str]]:
+    """The numbers of the marked part, or else of the whole answer; and the sentences that they are in."""
+    mentions = _weighed(layout.marked, layout, question)
+    if layout.has_line or any(map(is_candidate, mentions)):
+        return mentions, layout.marked
+    sentences = layout.prose + ([] if any(map(REFUSAL.search, layout.prose)) else layout.results + layout.notes)
+    return _weighed(sentences, layout, question), sentences
+
+
+def read_commitment(layout: Layout, question: Question) -> Commitment | None:
+    mentions, sentences = read_mentions(layout, question)
+    candidates = list(filter(is_candidate, mentions))
+    if not candidates:
         return None
-    chosen = _choose(claims, sentences, question)
-    candidates = _distinct([*chosen.listed, *_rivals(chosen, claims)])
-    if len(candidates) > 1:
-        return Commitment(candidates)
-    others = [mention for mention in chosen.all_mentions if mention.is_candidate and not mention.echo]
-    return Commitment(candidates, [other for other in others if _is_rounding(candidates[0].quantity, other.quantity)])
+    chosen = max(candidates if question.asks_year else reversed(candidates), key=weight)
+    if REFUSAL.match(sentences[-1]) and not chosen.roles & {"on topic", "concludes", "opens"}:
+        return None  # working that came to nothing
+    left_open = list({m.quantity.amount: m for m in _left_open(chosen, mentions, sentences)}.values())
+    if len(left_open) <= _MAX_FORMS:
+        left_open = [m for m in left_open if not any(_rounds(m.quantity, other.quantity) for other in left_open)]
+    beside = [m for m in candidates if m.sentence == chosen.sentence and "echo" not in m.roles and len(left_open) == 1]
+    finer = [mention for mention in beside if _rounds(left_open[0].quantity, mention.quantity)]
+    return Commitment(left_open, finer, [m for m in candidates if weight(chosen) - weight(m) <= _CLOSE_CALL])
 
 
-def _claims(sentences: list[Sentence], plain: Plain, question: Question) -> Iterator[Claim]:
-    pending = deque(find_quantities(plain.text))
-    for sentence in sentences:
-        quantities = []
-        while pending and pending[0].start < sentence.end:
-            quantities.append(pending.popleft())
-        if claim := claim_of(sentence, list(mentions_in(sentence, quantities, plain, question)), question):
-            yield claim
+def weight(mention: Mention) -> int:
+    return sum(WEIGHTS.get(role, 0) for role in mention.roles)
 
 
-def _after_last_correction(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
-    last_firm = max((claim.sentence.start for claim in claims if claim.is_firm), default=-1)
-    start = max((s.start for s in sentences if s.start <= last_firm and s.corrects), default=0)
-    return [claim for claim in claims if claim.sentence.start >= start]
+def is_candidate(mention: Mention) -> bool:
+    return mention.roles.isdisjoint({"operand", "denied", "corrected"})
 
 
-def _choose(claims: list[Claim], sentences: list[Sentence], question: Question) -> Claim:
-    if marked := [claim for claim in claims if claim.is_marked]:
-        return next((claim for claim in reversed(marked) if claim.mention.boxed), marked[-1])
-    claims = [claim for claim in claims if not claim.sentence.is_remark] or claims
-    claims = [claim for claim in claims if claim.is_firm or _concludes_with(claim)] or claims
-    claims = _without_checks(claims, sentences)
-    last = claims[-1]
-    if last.sentence.concludes:
-        return last
-    return _headline(claims, sentences, question) or last
+def _weighed(sentences: list[str], layout: Layout, question: Question) -> list[Mention]:
+    """Every number, with the roles that it has from its sentence and from its place in the answer."""
+    mentions: list[Mention] = []
+    bold, section = {quantity.value for quantity in find_quantities(layout.bold)}, set()
+    relevances = list(map(question.relevance, sentences))
+    most = max(relevances, default=0)
+    for at, sentence in enumerate(sentences):
+        found = list(find_mentions(_asserted(sentence), at, question))
+        answers = (m for m in mentions[-_MAX_FORMS:] if is_candidate(m) and "echo" not in m.roles)
+        if _SUPPORT.match(sentence) and any(answers):
+            section = {"support"}
+        elif CONCLUSION.match(sentence):
+            section = set()
+        for mention in mentions if CORRECTION.match(sentence) and re.search(r"\d", "".join(sentences[at:])) else ():
+            mention.roles.add("corrected")
+        is_bare = len(found) == 1 and len(WORD.findall(sentence.replace(found[0].text, ""))) <= 2
+        roles = {role: opening.match(sentence) for role, opening in _OPENINGS.items()} | {
+            "opens": not at and not sentence.startswith("•"),
+            "bare": is_bare and not content_words(sentence[: found[0].quantity.start]),
+            "on topic": relevances[at] == most > 0,
+            "takes up": relevances[at] and any("echo" in m.roles for m in found),
+            "shown": sentence in layout.results,
+            "note": sentence in layout.notes,
+        }
+        for mention in found:
+            mention.roles.update(section, filter(roles.get, roles), ["bold"] * (mention.quantity.value in bold))
+        mentions += found
+        if not at and relevances[0] * 2 > len(question.topic) and _is_headline(found, " ".join(sentences[1:])):
+            section = {"support"}
+    _mark_steps(mentions)
+    return mentions
 
 
-def _concludes_with(claim: Claim) -> bool:
-    return claim.sentence.concludes and not claim.mention.circumstance
+def _is_headline(mentions: list[Mention], rest: str) -> bool:
+    """Whether an opening sentence gives a number that the list or the sums after it do not go on from."""
+    plain = [m for m in mentions if is_candidate(m) and m.roles.isdisjoint({"echo", "plans", "year"})]
+    is_step = any("computed" in m.roles for m in mentions) or any(m.text.split()[0] in rest for m in plain)
+    return bool(plain and re.search("[•=]", rest)) and not is_step
 
 
-def _without_checks(claims: list[Claim], sentences: list[Sentence]) -> list[Claim]:
-    """A check works back to the question's numbers, so only a conclusion counts after one."""
-    start = next((s.start for s in sentences if s.start > claims[0].sentence.start and s.checks), None)
-    if start is None:
-        return claims
-    return [c for c in claims if c.sentence.start < start or (c.sentence.concludes and not c.mention.echo)]
+def _asserted(sentence: str) -> str:
+    """Nothing of a question, and of a refusal only what comes before it, unless it goes on to an answer."""
+    refusal = REFUSAL.search(sentence)
+    if refusal and not re.search(r"\b(?:but|so(?! I can))\b|[=≈;]", sentence[refusal.end() :]):
+        return sentence[: refusal.start()]
+    return "" if sentence.endswith("?") else sentence
 
 
-def _headline(claims: list[Claim], sentences: list[Sentence], question: Question) -> Claim | None:
-    """An earlier claim that is the answer, where what follows only explains it."""
-    first, last = claims[0], claims[-1]
-    explained = any(first.sentence.start < s.start <= last.sentence.start and s.explains for s in sentences)
-    if (first.is_bare and first.sentence is sentences[0]) or (explained and first.relevance):
-        return first
-    bold = [claim for claim in claims if claim.mention.bold and not claim.mention.is_weak]
-    if bold and bold[-1].relevance >= last.relevance and not _is_a_step(bold[-1], claims, question):
-        return bold[-1]
-    if question.asks_year:
-        return max(claims, key=lambda claim: claim.relevance)
-    best = max(reversed(claims), key=lambda claim: (claim.relevance, bool(claim.relevance) and _restates(claim)))
-    is_on_topic = best.relevance * 2 >= len(question.topic) or not (last.mention.computed or last.relevance)
-    return best if is_on_topic and not _is_a_step(best, claims, question) else None
+def _mark_steps(mentions: list[Mention]) -> None:
+    """Marks what later working goes on from, or goes past; and the last number and result."""
+    used, has_result, is_last = set(), False, True
+    for mention in reversed(mentions):
+        roles, is_main = mention.roles, mention.roles.isdisjoint(_ASIDES)
+        if "operand" in roles:
+            used |= {mention.quantity.value, *mention.quantity.parts}
+        elif is_candidate(mention):
+            found = {"used": mention.quantity.value in used, "overtaken": has_result, "last": is_last and is_main}
+            roles.update(filter(found.get, found) if "asked year" not in roles else ())
+            has_result |= is_main and bool(roles & {"computed", "goes on", "concludes"}) and "echo" not in roles
+            is_last &= not is_main or ("echo" in roles and "stated" not in roles)
 
 
-def _restates(claim: Claim) -> bool:
-    """Whether a plain statement takes up one of the question's numbers, as an answer does and a side fact does not."""
-    return not claim.mention.computed and any(mention.echo and not mention.operand for mention in claim.all_mentions)
+def _left_open(chosen: Mention, mentions: list[Mention], sentences: list[str]) -> list[Mention]:
+    """The chosen number, with those in one list or range with it, and those that the answer offers in its place."""
+    peers = [m for m in mentions if m.sentence == chosen.sentence and "denied" not in m.roles]
+    runs = [peers[:1]]
+    for left, right in pairwise(peers):
+        if not _are_joined(left, right, sentences[chosen.sentence]):
+            runs.append([])
+        runs[-1].append(right)
+    listed = next(run for run in runs if chosen in run)
+    for other in filter(is_candidate, mentions):
+        is_beside = abs(other.sentence - chosen.sentence) <= 1 and other.roles.isdisjoint({"computed", "echo", "shown"})
+        is_twin = "bare" in chosen.roles & other.roles and chosen.quantity.units == other.quantity.units
+        is_guess = "hedged" in other.roles and "other unit" not in other.roles and other.sentence >= chosen.sentence
+        if is_guess or (is_beside and (is_twin or "hedged" in chosen.roles)):
+            listed.append(other)
+    return listed
 
 
-def _is_a_step(claim: Claim, claims: list[Claim], question: Question) -> bool:
-    """Whether a later calculation goes on from this claim to a new number."""
-    value = claim.mention.quantity.value
-    later = [other for other in claims if other.sentence.start > claim.sentence.start]
-    if any(other.mention.quantity.value == value for other in later):
+def _are_joined(left: Mention, right: Mention, sentence: str) -> bool:
+    link = _LIST_GAP.fullmatch(sentence[left.quantity.end : right.quantity.start][:60])
+    units = left.quantity.units[:1], right.quantity.units[:1]
+    if link is None or (all(units) and units[0] != units[1]):  # "120 minutes, or 2 hours"
         return False
-    if claim.sentence.plans or (claim.mention.echo and claim.relevance < len(question.topic)):
-        return True
-    # Arriving at one of the question's numbers is a check, once the question has been answered.
-    onward = [other for other in later if other.relevance or not (other.mention.echo and claim.relevance)]
-    worked_out = [other for other in onward if other.mention.computed]
-    if claim.mention.computed or claim.mention.echo:
-        return bool(worked_out)
-    used = [mention.quantity for other in worked_out for mention in other.all_mentions]
-    return any(value in (quantity.value, *quantity.parts) for quantity in used)
+    if " to " in link[0]:  # "from 5 to 8" is a change
+        return "echo" not in left.roles and not re.search(r"(?<!ranges )from \W?$", sentence[: left.quantity.start])
+    is_detail = (units[0] and not units[1]) or re.match(r" (?:of|is|in|for) ", sentence[right.quantity.end :])
+    return bool(link["choice"]) or not (is_detail or right.roles & {"operand", "computed"})
 
 
-def _rivals(chosen: Claim, claims: list[Claim]) -> Iterator[Mention]:
-    """Numbers that the answer leaves open beside the chosen one."""
-    at = next(index for index, claim in enumerate(claims) if claim is chosen)
-    for index, claim in enumerate(claims):
-        if index >= at or chosen.mention.hedged:
-            yield from (mention for mention in claim.all_mentions if mention.hedged and mention.is_candidate)
-        if abs(index - at) == 1 and chosen.is_bare and claim.is_bare and claim.mention.units == chosen.mention.units:
-            yield claim.mention
-    if chosen.mention.hedged:
-        earlier = [*(claim.mention for claim in claims[max(0, at - 1) : at]), *chosen.all_mentions]
-        yield from (m for m in earlier if m.is_candidate and m.stated and not m.computed and not m.echo)
-
-
-def _distinct(mentions: list[Mention]) -> list[Mention]:
-    """Without repeats, and without those that only round another."""
-    by_amount = {mention.quantity.amount: mention for mention in sorted(mentions, key=lambda m: m.quantity.start)}
-    unique = list(by_amount.values())
-    if len(unique) > _MAX_FORMS:
-        return unique
-    return [m for m in unique if not any(_is_rounding(m.quantity, other.quantity) for other in unique)]
-
-
-def _is_rounding(coarse: Quantity, fine: Quantity) -> bool:
-    return fine.precision < coarse.precision and 0 < abs(coarse.amount - fine.amount) * 2 <= coarse.precision
+def _rounds(coarse: Quantity, fine: Quantity) -> bool:
+    step, finer_step = (quantity.step / (100 if quantity.percent else 1) for quantity in (coarse, fine))
+    return finer_step < step and 0 < abs(coarse.amount - fine.amount) * 2 <= step

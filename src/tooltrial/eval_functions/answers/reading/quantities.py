@@ -9,8 +9,10 @@ from fractions import Fraction
 
 from tooltrial.eval_functions.answers.reading.dates import DATE
 from tooltrial.eval_functions.answers.reading.number_words import CHINESE, ENGLISH, SCALES, chinese_value, english_value
+from tooltrial.eval_functions.answers.reading.words import HAN, unit_name
 
-_SUFFIXES = SCALES | {"k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
+SUFFIXES = SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "mm": 10**6, "b": 10**9, "bn": 10**9}
+SUFFIXES |= {"lakh": 10**5, "crore": 10**7, "万": 10**4, "亿": 10**8}
 _DECIMAL = (
     r"(?:\d{1,3}(?:,\d{3})++(?!\d)|\d{1,2}(?:,\d\d){1,3},\d{3}(?!\d)|[1-9]\d{0,2}(?: \d{3}(?![\d/]))++|\d++)"
     r"(?:\.\d++)?|(?<![\w.])\.\d++"
@@ -19,11 +21,11 @@ _ROOT = r"(?:√ ?|sqrt)(?:\d{1,15}(?![\d.]\d)|\(\d{1,15}\))"
 _NOT_A_QUANTITY = [
     r"https?://\S+|www\.\S+",
     r"(?<=[a-z.]) ?\[\d{1,2}\](?=[.,\[]| ?$)(?<!is \[\d\])(?<!is \[\d\d\])",  # a citation
-    r"\b(?:step|case|method|part|figure|base) #?\d{1,3}\b(?![.,]\d)",
-    r"第[\d一二三四五六七八九十]{1,3}步",
+    r"\b(?:step|case|method|part|figure|base|page|note) #?\d{1,3}\b(?![.,]\d)|\b(?:10|8)-[kq]\b|第.步",
+    r"\b(?:day|week|month|year|item|option) \d{1,2}(?=:)",
     r"\b(?:\d{1,2}|[a-z]{3,6})[- ](?:decimal(?: (?:place|point|digit))?s?|significant \w+|sig\.? ?figs?|d\.?p|s\.f)\b"
     r"(?<!the decimal)|\bnearest [\d.,]*\w+|[\d一两二三四五六]位(?:小数|有效数字)",
-    r"\d++(?:\.\d++){2,}|\d++(?::\d++)+",  # a version, a time or a ratio
+    r"\d++(?:\.\d++){2,}|\d++(?::\d++)+|(?<=\d):1\b",  # a version, a time or a ratio
     r"(?<=[a-z])(?:\^ ?\(?-?\d{1,2}\)?|(?<!\dx)(?<!\bx)(?<!usd)(?<!eur)(?<!gbp)(?<!rs)_?\d++(?:\.\d++)?)|_\d++",
     r"(?<=\bx)\d(?= ?=)|(?-i:(?<=[A-Z]{2})-\d++)",  # x1 =, COVID-19
 ]
@@ -40,7 +42,8 @@ _QUANTITY = re.compile(
             r"10\^\(?(?P<power>[-+]?\d{1,4})(?![.]?\d)\)?",
             rf"(?P<digits>{_DECIMAL})"
             r"(?:(?:e| ?[*x] ?10 ?\^ ?)(?P<open>\()?(?P<exponent>[-+]?\d{1,4})(?!\d)(?(open)\)))?"
-            r"(?: (?P<scale>hundred|thousand|[mb]illion|trillion|lakh|crore)\b|(?P<suffix>(?-i:k|K|M|B|bn))\b)?",
+            r"(?:[ -]?(?P<scale>hundred|thousand|[mb]illion|trillion|lakh|crore|[bm]n|(?<=\d)(?-i:[kKMB]|MM))s?\b"
+            r"|(?P<money>[mb])\b)?",
             rf"(?P<english>{ENGLISH})",
         ]
     ),
@@ -55,6 +58,7 @@ _MINUS = re.compile(
 )
 _BELOW_ZERO = re.compile(r"(?: degrees| ?°[CF]?)?(?: \w{7,10})? below zero")
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
+_UNIT = re.compile(rf"(?i) ?(?:°|degrees? (?=[cfk]))?(?:square |cubic |more |fewer )?([{HAN}¢]|[a-z]+)(?: ([a-z]+))?")
 
 
 @dataclass(frozen=True)
@@ -72,17 +76,12 @@ class Quantity:
     """What a word such as "million" multiplied it by."""
     parts: tuple[int, ...] = ()
     """The numbers in a form that is still to be worked out: a fraction's two, or the one under a root."""
-    minutes: int | None = None
-    """For hours and minutes, whose value is in hours."""
+    units: tuple[str, ...] = ()
+    """The words that may be its unit."""
 
     @property
     def amount(self) -> Fraction:
         return self.value / 100 if self.percent else self.value
-
-    @property
-    def precision(self) -> Fraction:
-        """The step of `amount`."""
-        return self.step / 100 if self.percent else self.step
 
 
 def find_quantities(text: str) -> Iterator[Quantity]:
@@ -90,7 +89,7 @@ def find_quantities(text: str) -> Iterator[Quantity]:
     text = DATE.sub(_keep_year, text)
     for match in _QUANTITY.finditer(text):
         if match.lastgroup and (quantity := _read(match)):
-            yield _with_sign_and_percent(quantity, text)
+            yield _with_sign_and_unit(quantity, text)
 
 
 def _keep_year(date: re.Match[str]) -> str:
@@ -102,11 +101,11 @@ def _read(match: re.Match[str]) -> Quantity | None:
     if match["digits"]:
         return _read_digits(match)
     if match["english"]:
-        return Quantity(start, end, english_value(match[0]), in_words=True)
+        return Quantity(start, end, english_value(match[0]), in_words=True, scale=SCALES.get(match[0].split()[-1], 1))
     if match["chinese"]:
-        percent = match[0].startswith("百分之")
+        percent, scale = match[0].startswith("百分之"), SUFFIXES.get(match[0][-1], 1)
         value = chinese_value(match[0]) * (100 if percent else 1)
-        return Quantity(start, end, value, percent=percent, in_words=not match[0][0].isdigit())
+        return Quantity(start, end, value, percent=percent, in_words=not match[0][0].isdigit(), scale=scale)
     if match["above"]:
         above, below = int(match["above"]), int(match["below"])
         parts = () if match["whole"] else (above, below)
@@ -114,17 +113,18 @@ def _read(match: re.Match[str]) -> Quantity | None:
     if match["power"]:
         return Quantity(start, end, Fraction(10) ** int(match["power"]), parts=(10, int(match["power"])))
     if match["hours"]:
-        minutes = int(match["hours"]) * 60 + int(match["minutes"])
-        return Quantity(start, end, Fraction(minutes, 60), minutes=minutes)
+        return Quantity(start, end, int(match["hours"]) + Fraction(int(match["minutes"]), 60), units=("hour", "minute"))
     return _read_constant(match)
 
 
 def _read_digits(match: re.Match[str]) -> Quantity:
     digits = re.sub("[, ]", "", match["digits"])
-    scale = _SUFFIXES[match["suffix"] or match["scale"].lower()] if match["suffix"] or match["scale"] else 1
+    is_money = match["money"] and match.string.endswith(tuple(_CURRENCY[1:-1]), 0, match.start())  # $5m, but 5m long
+    scale = SUFFIXES.get((match["money"] if is_money else match["scale"] or "").lower(), 1)
     magnitude = Fraction(10) ** int(match["exponent"] or 0) * scale
     return Quantity(
-        *match.span(),
+        start=match.start(),
+        end=match.end() - bool(match["money"] and not is_money),
         value=Fraction(Decimal(digits)) * magnitude,
         step=magnitude / 10 ** len(digits.partition(".")[2]),
         scientific=match["exponent"] is not None,
@@ -142,12 +142,16 @@ def _read_constant(match: re.Match[str]) -> Quantity | None:
     return Quantity(*match.span(), value, parts=() if match["factor"] or match["divisor"] else under_root)
 
 
-def _with_sign_and_percent(quantity: Quantity, text: str) -> Quantity:
+def _with_sign_and_unit(quantity: Quantity, text: str) -> Quantity:
     if minus := _MINUS.search(text, max(0, quantity.start - 14), quantity.start):
         lead = re.match(r"(?i)(?:[=≈:]|is|of)? ?", minus[0])
         quantity = replace(quantity, start=minus.start() + (lead.end() if lead else 0), value=-quantity.value)
     elif below_zero := _BELOW_ZERO.match(text, quantity.end):
         quantity = replace(quantity, end=below_zero.end(), value=-quantity.value)
     if percent := _PERCENT.match(text, quantity.end):
-        quantity = replace(quantity, end=percent.end(), percent=True)
-    return quantity
+        return replace(quantity, end=percent.end(), percent=True, units=("percent",))
+    if "$" in text[max(0, quantity.start - 1) : quantity.start + 2]:
+        return replace(quantity, units=("dollar", "$"))
+    words = _UNIT.match(text, quantity.end)
+    names = [unit_name(word.casefold()) for word in words.groups("")] if words else [""]
+    return replace(quantity, units=tuple(filter(None, names))) if names[0] and not quantity.units else quantity

@@ -1,103 +1,137 @@
-"""Whether an answer stands behind a phrase in it, or only denies it, doubts it or lists it among others."""
+"""Whether an answer stands behind a text label, or only denies it, lists it among others or mentions it in passing."""
 
 import re
-from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice, takewhile
 
-from tooltrial.eval_functions.answers.reading.sentences import Sentence
-from tooltrial.eval_functions.answers.reading.words import HAN, content_words
+from tooltrial.eval_functions.answers.reading.layout import CONCLUSION, CORRECTION, REFUSAL, Layout, split_sentences
+from tooltrial.eval_functions.answers.reading.phrases import Span, content, find_places, places, whole_places
+from tooltrial.eval_functions.answers.reading.question import Question
+from tooltrial.eval_functions.answers.reading.words import HAN, neighbours
 
-IsAccepted = Callable[[str], bool]
-
+DENIED, LISTED, PASSING = "does not affirm", "lists other candidates beside", "only mentions in passing"
+_MAX_PLACES = 50
 _WINDOW = 160
-_DENIED = re.compile(
-    r"(?:(?:\bnot|n't|\bnever|\bcannot)(?: (?:be|been|in|at|by|on|from|called|named|located|actually|really)){0,3}"
-    r"|\b(?:neither|nor|unlike|except|rather than|instead of|other than)|不是|不在|并非|而非|不叫)"
-    r"(?: (?:a|an|the))?[ \"']*$"
-    r"|(?:\b(?:do not|don't) (?:think|believe)|\bnot (?:true|the case) that|\bno evidence)(?:(?!\bbut\b)[^,;:])*$"
-    r"|(?:\b(?:know|sure|say|tell|determine|confirm|verify|unclear|find) (?:if|whether)|是否)[^,;:]*$",
-    re.IGNORECASE,
+# These read a sentence in which ¤ stands for the label.
+_DENIES = re.compile(
+    r"(?i)(?:(?:\bnot|n't|\bnever|\bcannot)(?: (?:be|been|in|at|by|on|from|called|located|actually)){0,3}"
+    r"|\b(?:neither|nor|unlike|except|(?:rather|other) than|instead of|if|whether)(?: it is)?|不是|不在|并非|而非|是否)"
+    r"(?: an?| the)?[ \"']*¤|\b(?:do not|don't) (?:think|believe)(?:(?!\bbut\b)[^,;:])*¤"
+    r"|¤[\"']? (?:is|was|are)(?:(?:n't| not) (?:the|it|correct|right)| wrong| incorrect)\b|¤不是"
 )
-_DENIED_AFTER = re.compile(
-    r"[\"']? (?:is|was|are|were)(?:(?:n't| not) (?:the|it|correct|right)| wrong| incorrect)\b|不是|不对", re.IGNORECASE
+_NEGATED_VERB = re.compile(r"¤ (?:(?:did|does|do|is|was|has)(?: not|n't)|never) (\w{2,5})")
+_RUNNER_UP = re.compile(
+    r"(?i)(?:\b(?:followed by|ahead of|than|runner-up(?: is|:)?|compared (?:to|with)|while|whereas) |比)¤"
+    r"|¤,? (?:comes|came|is|was|ranks)(?: in| a close| the)? (?:second|third|next|runner-up)\b"
 )
-_NEGATED_PREDICATE = re.compile(r" (?:(?:did|does|do|is|was|has)(?: not|n't)|never) (\w+(?: \w+)?)")
-_OR = r"(?:\bor\b|或者|或|还是)"
-_DOUBT = r"(?:maybe|perhaps|possibly|(?:it )?(?:could|might|may)(?: also)? be|也?可能是|也许是?)"
-_OTHER = r"([^,;.()]{1,40})"
-_ALTERNATIVE_BEFORE = re.compile(rf"{_OTHER},? ?{_OR} ?(?:{_DOUBT} ?)?(?:in |the |a |an )*[\"']?$", re.IGNORECASE)
-_ALTERNATIVE_AFTER = re.compile(
-    rf"[\"']?(?:(?:[,、] ?[^,、;.()]{{1,25}}){{0,8}},? ?{_OR}|[,;.]? ?(?:but )?{_DOUBT}|\. or\b)"
-    rf"(?! (?:so|more|less|simply|just|also|rather|officially|as|not|(?-i:un[a-z]+))\b) ?{_OTHER}",
-    re.IGNORECASE,
-)
-_DOUBTED = re.compile(rf"(?<![a-z]){_DOUBT}", re.IGNORECASE)
-_PHRASE = "Xx"
-"""Stands in for the phrase as one name, since it may hold commas of its own."""
-_NAME = r"[A-Z][\w'-]*+(?: [A-Z][\w'-]*+){0,3}+"
-_LIST_JOINT = re.compile(r",? and |[,;、/] ?|和")
+_DOUBT = r"(?:maybe|perhaps|possibly|alternatively,?|(?:it )?(?:could|might|may)(?: also)? be|也?可能是|也许是?)"
+_OR = rf"(?: \([^()]*\))?[,;.]? ?\(?(?:(?:\bor\b|或者?|还是)(?: ?{_DOUBT})?|(?<=[,;(] |.\()(?:but )?{_DOUBT})"
+_ALTERNATIVES = [
+    re.compile(rf"(?i)([^,;.()¤]{{1,40}}?){_OR} ?(?:in |the |an? )*\W?¤"),
+    re.compile(rf"(?i){_DOUBT} ([^.¤]{{1,40}})\. {_DOUBT} ¤|([^.¤]{{1,40}})\. it \w+ also be ¤|(\d)(?:-| to )¤"),
+    re.compile(
+        rf"(?i)¤[\"']?(?:[,、] ?\w+(?: \w+)??){{0,8}}(?:{_OR}|\. {_DOUBT})"
+        r"(?! (?:so|more|less|simply|just|also|rather|officially|as|not|(?-i:un[a-z]+))\b) ?([^,;.()]{1,40})"
+    ),
+]
+_OTHER_NAME = re.compile(r"(?i)(?:\(also|\b(?:also (?:known as|called|spelled)|a\.?k\.?a|referred to as))\b[^.;()]*¤")
+_NAME = r"[A-Z¤][\w'-]*+(?: [A-Z¤][\w'-]*+){0,3}+"
+_NAMED = re.compile(rf"(?:\b(?:is|was|be)|'s|:) (?:the )?({_NAME})|({_NAME})(?= (?:is|was|has|had)\b)|^({_NAME})\W*$")
+_JOINT = re.compile(r",? and |[,;、/] ?|和")
 _NAMES = re.compile(
-    rf"\b{_NAME}(?:(?:,? and |[,;] | ?/ ?){_NAME}){{2,}}+"
-    rf"|[{HAN}{_PHRASE}]{{1,12}}+(?:、[{HAN}{_PHRASE}]{{1,12}}+){{2,}}+"
+    rf"{_NAME}(?:(?:,? and |[,;] | ?/ ?){_NAME}){{2,}}+|[{HAN}¤]{{1,12}}+(?:、[{HAN}¤]{{1,12}}+){{2,}}+"
 )
-_CHATTER = re.compile(r"(?i)(?:well|yes|no|ok|okay|sure|so|however|actually|of|in|i|not|which|as)\b|\W*$")
-_SHORT_ITEM = 4
-_LIST_SIZE = 3
+_ITEM = re.compile(r"(?:•(?: \S+){1,5}(?<!:)|\S+(?: \S+){0,2}(?<![:.]))$")
+_CHATTER = content("well yes no ok okay sure however actually course certainly not answer result summary thanks done")
 
 
-def is_denied(text: str, sentence: Sentence, start: int, end: int, question: str) -> bool:
-    """Also where the phrase did not do what the question asks about."""
-    predicate = _NEGATED_PREDICATE.match(text, end)
-    if predicate and not re.search(r"\bnot\b|n't|\bnever\b", question):
-        stems = {word[:5] for word in content_words(question)}
-        if any(word[:5] in stems for word in content_words(predicate[1])):
-            return True
-    before = text[max(sentence.start, start - _WINDOW) : start]
-    return bool(_DENIED.search(before) or _DENIED_AFTER.match(text, end))
+@dataclass(frozen=True)
+class Found:
+    text: str
+    fault: str | None
+    """Why it does not count."""
+    is_plain: bool
+    """The label stands in one piece, and at an end of the answer or in a sentence that takes up the question."""
 
 
-def has_alternative(text: str, sentence: Sentence, start: int, end: int, is_accepted: IsAccepted) -> bool:
-    """Whether something else is offered beside the phrase, as in "Paris or Lyon"."""
-    before = text[max(sentence.start, start - _WINDOW) : start]
-    offers = [_ALTERNATIVE_BEFORE.search(before), _ALTERNATIVE_AFTER.match(text, end, end + _WINDOW)]
-    if any(offer and not is_accepted(offer[1]) for offer in offers):
-        return True
-    if text[start].isdigit() and re.search(r"\d(?:-| to )$", before):  # the end of a range
-        return True
-    nearby = text[max(0, start - _WINDOW) : end + _WINDOW]
-    return bool(_DOUBTED.search(before[-24:])) and len(_DOUBTED.findall(nearby)) > 1
+def find_label(labels: list[str], layout: Layout, question: Question) -> Found | None:
+    """The best place where the answer stands behind a label; failing that, one where it only names one."""
+    sentences = layout.marked or [*layout.prose, *layout.results]
+    if not layout.marked:  # a command may be the answer, where a query that names the label is not
+        says_nothing = all(re.search(r":\W*$", sentence) for sentence in sentences)
+        sentences += [line for line in layout.notes + layout.code if says_nothing or (" " in line and line in labels)]
+    if any(len(split_sentences(label)) > 1 for label in labels):  # "Warner Bros. Pictures"
+        sentences = [" ".join(sentences)]
+    stance, found = _Stance(labels, sentences, question), []
+    for label in labels:
+        for at, span, is_whole in islice(find_places(label, sentences, question), _MAX_PLACES):
+            leads = at in (0, len(sentences) - 1) or question.relevance(sentences[at]) * 2 >= len(question.topic)
+            found.append(Found(sentences[at][slice(*span)], stance.fault(label, at, span), is_whole and leads))
+    return min(found, key=lambda place: (place.fault is not None, not place.is_plain), default=None)
 
 
-def is_in_list(text: str, start: int, end: int, is_accepted: IsAccepted, *, may_be_address: bool) -> bool:
-    """Whether the phrase is one of three or more items, most of which are not accepted."""
-    items = _lines_around(text, start) or _items_around(text, start, end)
-    if may_be_address and len(items) == _LIST_SIZE and "\n" not in text.strip():
-        return False
-    return len(items) >= _LIST_SIZE and sum(map(is_accepted, items)) * 2 < len(items)
+@dataclass(frozen=True)
+class _Stance:
+    labels: list[str]
+    sentences: list[str]
+    question: Question
+
+    def fault(self, label: str, at: int, span: Span) -> str | None:
+        question, sentence = self.question, self.sentences[at]
+        text = f"{sentence[: span[0]][-_WINDOW:]}¤{sentence[span[1] :][:_WINDOW]}"
+        verb = _NEGATED_VERB.search(text)
+        did_not = verb and f" {verb[1]}" in question.text and not re.search(r"\bnot\b|n't", question.text)
+        if did_not or (text.endswith("?") and "?" not in label) or _DENIES.search(text):
+            return DENIED
+        nearby = " ".join([*self.sentences[max(0, at - 1) : at], text, *self.sentences[at + 1 : at + 2]])
+        offers = [offer[offer.lastindex or 0] for form in _ALTERNATIVES if (offer := form.search(nearby))]
+        if (not all(map(self._is_accepted, offers)) and not _OTHER_NAME.search(text)) or self._is_in_list(at, text):
+            return LISTED
+        in_question = [neighbours(question.text, *place) for place in whole_places(label, question.text)]
+        around = neighbours(sentence, *span)
+        is_echo = in_question and ((around[0] and around in in_question) or REFUSAL.search(text))
+        is_runner_up = _RUNNER_UP.search(text) and not re.search(r"second|third|next|runner|2nd|3rd", question.text)
+        if is_echo or (is_runner_up and (in_question or question.picks_one)):
+            return PASSING
+        # Where several names may each be part of the answer, only a new subject is a rival.
+        may_lose = question.picks_one or re.match(r"\W*(?:The )?¤", text)
+        given = content(label) | (set() if in_question else content(question.text))
+        squarer = (other for other in self.sentences[:_MAX_PLACES] if self._rank(other) > self._rank(sentence))
+        return PASSING if may_lose and any(self._names_rival(other, given) for other in squarer) else None
+
+    def _is_accepted(self, item: str) -> bool:
+        return "¤" in item or any(any(places(label, item, self.question)) for label in self.labels)
+
+    def _is_in_list(self, at: int, text: str) -> bool:
+        """Whether it is one item of several, half or more of them not accepted, where one thing was asked for."""
+        question = self.question
+        items = [*takewhile(_ITEM.match, reversed(self.sentences[:at])), *takewhile(_ITEM.match, self.sentences[at:])]
+        is_list = _ITEM.match(text) and len(items) > (1 if text.startswith("•") else 2)
+        if not is_list or sum(question.relevance(item) >= question.relevance(text) for item in items) < 2:
+            if any(len(item.split()) > 2 for item in _JOINT.split(text)) or re.search(rf"[{HAN}]{{5}}|\d", text):
+                listed = next((names[0] for names in _NAMES.finditer(text) if "¤" in names[0]), "")
+            else:
+                listed = text
+            items = [item for item in _JOINT.split(listed) if "¤" in item or content(item) - _CHATTER]
+            is_address = len(items) <= 3 and question.asks_place and not re.search(" and |/", listed)
+            all_did = " and " in listed and (question.relevance(text) or " includ" in text) and not question.picks_one
+            is_pair = len(items) == 2 and _is_bare(listed) and ("/" in listed or question.picks_one)
+            is_list = (is_pair or len(items) > 2) and not is_address and not all_did
+        return bool(is_list) and not question.asks_several and sum(map(self._is_accepted, items)) * 2 <= len(items)
+
+    def _rank(self, sentence: str) -> int:
+        """How squarely a sentence answers: by its share of the question's words, or by being bare or a conclusion."""
+        decides = CONCLUSION.match(sentence) or CORRECTION.match(sentence) or _is_bare(sentence)
+        return len(self.question.topic) + 1 if decides else self.question.relevance(sentence)
+
+    def _names_rival(self, sentence: str, given: set[str]) -> bool:
+        is_lead_in = re.search(r"(?i)^\W*(?:i|we|let|to|first|here)\b|[:?]\W*$", sentence)
+        names = [content(name) - _CHATTER for match in _NAMED.findall(sentence) for name in match]
+        return any(name and name.isdisjoint(given) for name in names) and not (
+            is_lead_in or self._is_accepted(sentence)
+        )
 
 
-def _is_short(item: str) -> bool:
-    return len(item.split()) <= _SHORT_ITEM and len(item) <= 40 and ":" not in item
-
-
-def _lines_around(text: str, position: int) -> list[str]:
-    """The run of short lines that holds a position."""
-    earlier = text[max(0, position - _WINDOW) : position].split("\n")
-    later = text[position : position + _WINDOW].split("\n")
-    items = [earlier.pop() + later.pop(0)]
-    if not _is_short(items[0]):
-        return []
-    for lines in (reversed(earlier), later):
-        for line in filter(str.strip, lines):
-            if not _is_short(line):
-                break
-            items.append(line)
-    return items if len(items) >= _LIST_SIZE else []
-
-
-def _items_around(text: str, start: int, end: int) -> list[str]:
-    """The whole of a text that is only a list, else the run of names that holds the phrase."""
-    listed = text[max(0, start - _WINDOW) : start] + _PHRASE + text[end : end + _WINDOW]
-    is_terse = all(len(item.split()) <= 2 and len(item) <= 24 for item in _LIST_JOINT.split(listed))
-    if not is_terse or re.search(rf"[{HAN}]{{5}}|\d", listed):
-        listed = next((names[0] for names in _NAMES.finditer(listed) if _PHRASE in names[0]), "")
-    return [item.replace(_PHRASE, text[start:end]) for item in _LIST_JOINT.split(listed) if not _CHATTER.match(item)]
+def _is_bare(text: str) -> bool:
+    """Names and nothing else, as in "It is Tarn Cross"."""
+    return not content(" ".join(re.findall(r"\b[a-z\d]\w*", text))) and not text.startswith("•")

@@ -1,6 +1,7 @@
-"""Words, reduced so that their forms compare equal."""
+"""Words and units, reduced so that their forms compare equal."""
 
 import re
+from fractions import Fraction
 
 HAN = "\u3040-\u30ff\u3400-\u9fff"
 """Scripts without spaces, in which each character counts as a word."""
@@ -14,13 +15,18 @@ _FUNCTION_WORDS = """
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 
-_UNIT_NAMES = {
-    "km": "kilometer", "kilometre": "kilometer", "m": "meter", "metre": "meter", "cm": "centimeter",
-    "centimetre": "centimeter", "mm": "millimeter", "mi": "mile", "ft": "foot", "feet": "foot", "kg": "kilogram",
-    "g": "gram", "lb": "pound", "oz": "ounce", "l": "liter", "litre": "liter", "ml": "milliliter", "h": "hour",
-    "hr": "hour", "min": "minute", "sec": "second", "f": "fahrenheit", "c": "celsius", "k": "kelvin",
-    "rad": "radian", "$": "dollar", "usd": "dollar", "how much": "dollar", "%": "percent",
-}  # fmt: skip
+_MEASURES = [
+    {"meter m metre": "1", "kilometer km kilometre": "1000", "centimeter cm centimetre": ".01", "millimeter mm": ".001"}
+    | {"mile mi": "1609.344", "foot ft feet": ".3048", "inch": ".0254", "yard yd": ".9144"},
+    {"gram g": "1", "kilogram kg": "1000", "milligram mg": ".001", "tonne": "1e6", "pound lb": "453.59237"},
+    {"second sec": "1", "millisecond ms": ".001", "minute min": "60", "hour h hr": "3600", "day": "86400"},
+    {"liter l litre": "1", "milliliter ml millilitre": ".001"},
+    {"kilobyte kb": "1", "megabyte mb": "1e3", "gigabyte gb": "1e6", "terabyte tb": "1e9"},
+    {"cent ¢": "1", "dollar": "100"},
+]
+_SIZES = [{names.split()[0]: Fraction(size) for names, size in units.items()} for units in _MEASURES]
+_UNIT_NAMES = {name: names.split()[0] for units in _MEASURES for names in units for name in names.split()}
+_UNIT_NAMES |= {"f": "fahrenheit", "c": "celsius", "k": "kelvin", "rad": "radian", "how much": "$"}
 
 
 def stem(word: str) -> str:
@@ -32,13 +38,18 @@ def stem(word: str) -> str:
     return word[:-1] if len(word) > 2 and word.endswith("s") and not word.endswith("ss") else word
 
 
-def unit_name(word: str) -> str:
-    """One name for a unit's spellings; empty for a word that cannot be a unit."""
-    return "" if word in FUNCTION_WORDS - {"个"} else stem(_UNIT_NAMES.get(stem(word), word))
-
-
 def content_words(text: str) -> set[str]:
     return {stem(word) for word in WORD.findall(text.casefold()) if word not in FUNCTION_WORDS}
+
+
+def unit_name(word: str) -> str:
+    """One name for a unit's spellings; empty for a word that cannot be a unit."""
+    return "" if word in FUNCTION_WORDS and word != "个" else _UNIT_NAMES.get(stem(word), stem(word))
+
+
+def unit_ratio(unit: str, other: str) -> Fraction | None:
+    """How many of the other unit make one; None where they do not measure the same thing."""
+    return next((sizes[unit] / sizes[other] for sizes in _SIZES if unit in sizes and other in sizes), None)
 
 
 def neighbours(text: str, start: int, end: int) -> tuple[str, str]:
