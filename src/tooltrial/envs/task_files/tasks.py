@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from tooltrial.envs.task_files.dates import settle_date_order
 from tooltrial.envs.task_files.field_names import LATER_FIELDS, NAMES, field_of, folded
 from tooltrial.envs.task_files.formats import read_rows
 from tooltrial.envs.task_files.labels import READERS, final_value, from_cell
@@ -34,6 +35,8 @@ def read_tasks(path: Path) -> list[Task]:
     if not rows:
         raise InputError(f"{path} holds no tasks.")
     tasks = tasks_from_rows(rows)
+    if not _is_stored_task(rows[0]):
+        settle_date_order(tasks, path)
     for name, meant in dict(hint for task in tasks for hint in _hints(task)).items():
         _log.warning(
             "%s: '%s' is kept as metadata, and grades nothing. Did you mean '%s'?", path, one_line(name), meant
