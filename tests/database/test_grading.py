@@ -33,7 +33,16 @@ def sqlite(servers, shop_on, connect):
     return connect(servers("sqlite").url(shop_on("sqlite")))
 
 
+THIRDS = "SELECT id, id * 1.00000 / 3, id * 1.00000 / 7 FROM orders"
 CASES = [
+    (task(THIRDS), "SELECT id, ROUND(id * 1.00000 / 3, 2), ROUND(id * 1.00000 / 7, 1) FROM orders", True),
+    (task(THIRDS), "SELECT id, ROUND(id * 1.00000 / 3, 2), id * 1.00000 / 7 FROM orders", True),
+    (task(THIRDS), "SELECT id, ROUND(id * 1.00000 / 3, 2) + 0.01, ROUND(id * 1.00000 / 7, 2) FROM orders", False),
+    (task("SELECT 0.125 + 0"), "SELECT ROUND(0.125, 2)", True),
+    (task("SELECT 3.4 + 0"), "SELECT ROUND(3, 2)", False),
+    (task("SELECT 3.4 + 0"), "SELECT 3", False),
+    (task("SELECT 3.456 + 0", tolerance=0.005), "SELECT ROUND(3.456, 1)", False),
+    (task("SELECT ROUND(3.456, 2)"), "SELECT ROUND(3.456, 1)", False),
     (task("SELECT DISTINCT item FROM orders"), "SELECT item FROM orders", False),
     (
         task("SELECT DISTINCT item FROM orders ORDER BY item", SORTED),

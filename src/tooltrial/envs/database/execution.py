@@ -8,15 +8,18 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, islice, pairwise
 
+from sqlglot import exp
+
 from tooltrial.envs.database.golds import gold_queries, sort_keys
 from tooltrial.eval_functions.sql.calls import REPORTED, sql_of
 from tooltrial.eval_functions.sql.match import Execution, labels_of
-from tooltrial.eval_functions.sql.results import Column, TooAmbiguous, comparable, holds_gold
+from tooltrial.eval_functions.sql.results import Column, TooAmbiguous, as_displayed, comparable, holds_gold
 from tooltrial.eval_functions.wording import shorten
 from tooltrial.records.task import Task
 from tooltrial.records.trial import ToolCall
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.errors import QueryError, TooSlow
+from tooltrial.servers.database.guard import parsed
 from tooltrial.servers.database.results import show_cell
 from tooltrial.system.terminal import one_line
 
@@ -92,14 +95,18 @@ def execute(database: Database, task: Task, calls: Sequence[ToolCall]) -> Execut
 def _compare(database: Database, task: Task, result: Result, seen: Execution) -> None:
     """A match with any gold is enough. Without one, a gold that could not be compared leaves the matter open."""
     doubt, difference, tolerance = None, None, task.tolerance or 0.0
+    places = _places(database, seen.sql or "")
     for sql in gold_queries(task, database.url.get_backend_name()):
         try:
             gold = read_gold(database, sql)
+            # A tolerance, or a gold that rounds, says how fine the result must be.
+            is_free = places and task.tolerance is None and not _places(database, sql)
+            wanted = as_displayed(gold.columns, result.columns, places) if is_free else gold.columns
             if result.unfinished and result.length <= gold.length:
                 doubt = f"The query could not be read to its end. {result.unfinished}"
-            elif not result.unfinished and holds_gold(result.columns, gold.columns, tolerance):
+            elif not result.unfinished and holds_gold(result.columns, wanted, tolerance):
                 seen.same_rows, seen.detail = True, f"The query returns the gold's result: {gold.preview()}."
-                seen.same_order = holds_gold(result.columns, gold.columns, tolerance, _ranks(database, sql, gold))
+                seen.same_order = holds_gold(result.columns, wanted, tolerance, _ranks(database, sql, gold))
                 if seen.same_order:
                     return
             difference = difference or f"The query returns {result.preview()}; the gold, {gold.preview()}."
@@ -110,6 +117,15 @@ def _compare(database: Database, task: Task, result: Result, seen: Execution) ->
             doubt = "The result has too many ways of being paired with the gold's."
     if not seen.same_rows:
         seen.same_rows, seen.detail = None if doubt else False, doubt or difference or ""
+
+
+def _places(database: Database, sql: str) -> list[int]:
+    """The decimal places to which a query rounds anything, by ROUND or by a cast; the finest first."""
+    if (query := parsed(sql, database.driver.dialect)) is None:
+        return []
+    counts = [call.args["decimals"].name if call.args.get("decimals") else "0" for call in query.find_all(exp.Round)]
+    counts += [kind.expressions[1].name for kind in query.find_all(exp.DataType) if len(kind.expressions) == 2]
+    return sorted({int(count) for count in counts if count.isdecimal() and len(count) <= 2}, reverse=True)
 
 
 def _ranks(database: Database, sql: str, gold: Result) -> list[int]:

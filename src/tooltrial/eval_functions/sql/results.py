@@ -4,8 +4,8 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from decimal import Decimal
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 Column = Sequence[Hashable]
@@ -64,6 +64,22 @@ def holds_gold(
         free = {tuple(result[ours]): ours for ours in reversed(candidates[order[len(chosen)]]) if ours not in chosen}
         pending += [[*chosen, ours] for ours in free.values()]  # of identical columns, one is enough to try
     raise TooAmbiguous
+
+
+def as_displayed(gold: Sequence[Column], result: Sequence[Column], places: Iterable[int]) -> list[Column]:
+    """The gold, with each column that the result holds only rounded to one of `places` rounded likewise."""
+
+    def forms(column: Column) -> Iterator[Column]:
+        yield column
+        for count in places:
+            yield [comparable(_half_up(cell, count)) if isinstance(cell, float) else cell for cell in column]
+            yield [comparable(round(cell, count)) if isinstance(cell, float) else cell for cell in column]
+
+    return [next((form for form in forms(column) if holds_gold(result, [form])), column) for column in gold]
+
+
+def _half_up(value: float, places: int) -> Decimal:
+    return Decimal(repr(value)).scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
 
 
 def _same_rows(ours: Sequence[Column], theirs: Sequence[Column], fixed: Sequence[Column], tolerance: float) -> bool:
