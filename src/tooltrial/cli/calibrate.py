@@ -59,7 +59,10 @@ def command(
     seed: int,
     output: Path | None,
 ) -> None:
-    """Measure a grader against people's verdicts. FILE has rows of question, gold, answer and verdict."""
+    """Measure a grader against people's verdicts. FILE has rows of question, gold, answer and verdict.
+
+    It may also be a run folder, for the decisions made with `tooltrial review`.
+    """
     remember_environment()
     rows = choose_rows(read_judged_answers(file, gold), half=half, limit=limit, seed=seed)
     if output:
@@ -88,7 +91,7 @@ def print_calibration(calibration: Calibration, console: Console) -> None:
     for grader in others:
         if gain := calibration.gain(grader, baseline):
             say(console, f"Agreement of {grader} against {baseline}, in points: {_shown(gain, numbers.points)}.")
-    if JUDGE in calibration.scores:
+    if any(score.spends for score in calibration.scores.get(JUDGE, ())):
         say(console, _spend(calibration))
     _print_disagreements(calibration, [baseline, *others][-1], console)
 

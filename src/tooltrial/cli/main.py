@@ -22,6 +22,7 @@ _COMMANDS = {
     "report": ("stored_runs", "Rebuild a run's reports."),
     "compare": ("stored_runs", "Compare two runs, task by task."),
     "score": ("stored_runs", "Grade a stored run again."),
+    "review": ("review", "Decide a run's doubtful grades yourself, blind to the arm."),
     "calibrate": ("calibrate", "Measure a grader against people's verdicts."),
     "watch": ("online", "Receive an agent's production traces, score them, and alert."),
     "promote": ("online", "Add a run's chosen trials to a task file, for a person to label."),

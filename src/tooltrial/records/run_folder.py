@@ -78,7 +78,9 @@ class RunFolder:
                 trial = _record_at(trials, trial_offsets[key], Trial)
                 scores: dict[str, Score] = {}
                 for offset in sheet_offsets.get(trial.id, ()):
-                    scores |= _record_at(sheets, offset, ScoreSheet).scores
+                    for name, score in _record_at(sheets, offset, ScoreSheet).scores.items():
+                        if score.reviewed or name not in scores or not scores[name].reviewed:
+                            scores[name] = score
                 yield Result(self.tasks[key.task_id], trial, scores)
 
     def tools_of(self, trial: Trial) -> list[ToolDefinition]:

@@ -25,6 +25,8 @@ class Score(BaseModel):
     """Another fair reading of the answer gives another grade."""
     read_from: Literal["line", "prose"] | None = None
     """Whether the answer was read from a closing `Answer:` line. None where no wording was read."""
+    reviewed: bool = False
+    """A person decided it, so no scorer's replaces it."""
 
 
 class ScoreSheet(BaseModel):

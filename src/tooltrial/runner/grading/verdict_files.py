@@ -7,6 +7,8 @@ from typing import Any
 
 from tooltrial.envs.task_files import Row, read_rows
 from tooltrial.envs.task_files.labels import READERS, from_cell
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.records.score import CORRECT_ANS
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
@@ -40,11 +42,27 @@ class JudgedAnswer:
 
 
 def read_judged_answers(path: Path, gold_path: Path | None = None) -> list[JudgedAnswer]:
+    """From a file, or from the decisions that `review` stored in a run folder."""
+    if path.is_dir():
+        return _reviewed_answers(path, gold_path)
     golds = _read_golds(gold_path) if gold_path else None
     answers = [_judged_answer(row, golds) for row in read_rows(path)]
     if not answers:
         raise InputError(f"{path} has no rows.")
     return answers
+
+
+def _reviewed_answers(path: Path, gold_path: Path | None) -> list[JudgedAnswer]:
+    if gold_path:
+        raise InputError("--gold is for a file of verdicts; a run has its own golds.")
+    answers = {
+        (result.task.id, result.trial.answer): JudgedAnswer(result.task, result.trial.answer or "", bool(score.value))
+        for result in RunFolder(path).results()
+        if (score := result.scores.get(CORRECT_ANS)) and score.reviewed
+    }
+    if not answers:
+        raise InputError(f"{path} holds no decisions yet: run `tooltrial review` on it.")
+    return list(answers.values())
 
 
 def _key(question: str) -> str:
