@@ -3,6 +3,7 @@
 from tooltrial.eval_functions.answers.matching import label_text
 from tooltrial.eval_functions.answers.scorers import has_answer_label
 from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
+from tooltrial.eval_functions.judges.entailment import LOCAL_NLI, second_opinion
 from tooltrial.eval_functions.judges.replies import ask_judge, quoted
 from tooltrial.records.messages import without_thinking
 from tooltrial.records.score import Score
@@ -36,6 +37,8 @@ async def judge_answer(task: Task, answer: str, judge: Judge | None) -> Score:
     answer = without_thinking(answer).strip()
     if not answer:
         return Score(value=False, reason="The answer is empty.")
+    if judge is not None and judge.model_id == LOCAL_NLI:
+        return await second_opinion(task, answer, judge)
     golds = " or ".join(quoted(label_text(label), 2000) for label in task.accepted_answers[:_MAX_GOLDS])
     if len(task.accepted_answers) > _MAX_GOLDS:
         golds += f" [… {len(task.accepted_answers) - _MAX_GOLDS} more cut …]"

@@ -7,6 +7,7 @@ from tooltrial.envs.base import Env
 from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import SCORERS, STANDARD_SCORERS
 from tooltrial.eval_functions.grading import grade
+from tooltrial.eval_functions.judges.entailment import LOCAL_NLI
 from tooltrial.eval_functions.user_scorers import as_scorer, load_user_scorer
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
@@ -29,6 +30,8 @@ class Grader:
         for scorer in self.chosen:
             if scorer.needs_judge and not self._has_judge:
                 raise InputError(f"The metric '{scorer.name}' needs a judge: add --judge-model-id ID.")
+            if scorer.needs_judge and scorer.name != _JUDGED and experiment.judge_model_id == LOCAL_NLI:
+                raise InputError(f"The metric '{scorer.name}' needs a chat model as the judge, not {LOCAL_NLI}.")
 
     def primary(self, task: Task) -> Scorer | None:
         name = self._env.primary_scorer(task)

@@ -7,10 +7,12 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from tooltrial.eval_functions.base import JudgeReply
+from tooltrial.eval_functions.judges.entailment import LOCAL_NLI, EntailmentJudge
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.models.gateway import Gateway
 from tooltrial.records.usage import Price
+from tooltrial.system.concurrency import in_thread
 
 _CACHED_QUESTIONS = 50_000
 
@@ -59,8 +61,11 @@ async def open_judge(
     prices: Mapping[str, Price] | None = None,
     concurrency: int = 8,
     warn: Callable[[str], None] = lambda text: None,
-) -> AsyncIterator[ModelJudge]:
+) -> AsyncIterator[ModelJudge | EntailmentJudge]:
     """A judge of its own, for work outside a run."""
+    if model_id == LOCAL_NLI:
+        yield await in_thread(EntailmentJudge)
+        return
     gateway = Gateway(resolve_model_id(model_id), ModelSettings(concurrency=concurrency), prices or {}, warn)
     try:
         await gateway.open()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
+from tooltrial.eval_functions.judges.entailment import EntailmentJudge
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.run_writer import RunWriter
@@ -54,7 +55,7 @@ async def _grade_all(
     # Only a judge replaces verdicts; adding a metric must not undo a judge's. An imported report's always stand.
     keeps_verdicts = asked.judge_model_id is None and bool(asked.metrics or folder.info.experiment.judge_model_id)
 
-    async def work(results: Iterator[Result], judge: ModelJudge | None) -> None:
+    async def work(results: Iterator[Result], judge: ModelJudge | EntailmentJudge | None) -> None:
         nonlocal changed
         for result in results:
             sheet = await grader.grade(result.task, result.trial, folder.info.arm(result.trial.arm), judge)
@@ -64,7 +65,7 @@ async def _grade_all(
             if old and new and (keeps_verdicts or "swebench" in result.scores):
                 del sheet.scores[CORRECT_ANS]
             elif old and new:
-                changed += old.value != new.value
+                changed += old.value != new.value and not old.reviewed
             sheets.append(sheet)
 
     async with AsyncExitStack() as cleanup:
