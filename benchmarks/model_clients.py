@@ -20,7 +20,7 @@ from openai import DefaultAsyncHttpxClient
 
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.catalog import create_model
-from tooltrial.models.langchain_messages import system_messages, to_langchain
+from tooltrial.models.langchain.messages import for_provider, system_messages
 from tooltrial.models.openai.completions import write_tool
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
@@ -72,7 +72,7 @@ async def compare(kind, model_id, at_once):
     else:
         chat = ChatBedrockConverse(model=model.name, config=Config(max_pool_connections=at_once))
     bound = chat.bind_tools([write_tool(tool) for tool in TOOLS])
-    messages = system_messages(prefix.system) + [to_langchain(message) for message in MESSAGES]
+    messages = system_messages(prefix.system) + [for_provider(message) for message in MESSAGES]
 
     async def ours():
         return (await model.reply(prefix, MESSAGES)).message.text

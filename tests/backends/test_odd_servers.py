@@ -21,7 +21,7 @@ from tests.support.runs import (
 )
 from tests.support.scripts import by_question, call, say
 from tooltrial import InputError, RunError, Task, ToolDefinition
-from tooltrial.backends.aliases import with_aliases
+from tooltrial.backends.wrappers.aliased import with_aliases
 
 
 def run_calls(server, turns, config=None, **settings):

@@ -1,14 +1,20 @@
 """What an agent is, and every agent by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from tooltrial.agents.episode import Episode
-from tooltrial.agents.few_shot import examples_for
+from tooltrial.agents.spans import agent_span
+from tooltrial.backends.base import BACKENDS
 from tooltrial.models.base import Prefix
 from tooltrial.records.arm import Arm
 from tooltrial.records.tools import ToolDefinition
+from tooltrial.records.trial import NoAnswer
+from tooltrial.system.concurrency import in_thread
 from tooltrial.system.plugins import Plugins
+from tooltrial.system.redaction import redact_message
+from tooltrial.system.tracing.spans import Tracer
 
 
 class Agent(ABC):
@@ -18,7 +24,8 @@ class Agent(ABC):
         self.arm = arm
 
     def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
-        return Prefix(self.arm.system_prompt, examples_for(self.arm.examples, tools), tools, self.arm.model_options)
+        """What its requests begin with, so that the model can prepare for them."""
+        return Prefix()
 
     async def open(self) -> None:
         """Load what is slow; raise a TooltrialError when that fails."""
@@ -26,10 +33,26 @@ class Agent(ABC):
 
     @abstractmethod
     async def run(self, episode: Episode) -> str:
-        """Work on the episode's last message and return the final answer, or raise TrialEnded."""
+        """Work on the episode's last message and return the final answer, or raise NoAnswer."""
 
     async def close(self) -> None:
         return
+
+    async def play(self, episode: Episode, timeout: float, tracer: Tracer) -> None:
+        """Run within the time limit, and record how it ended."""
+        trial = episode.trial
+        with agent_span(tracer, trial, episode.toolbox.tools) as episode.span:
+            try:
+                async with episode.clock.limited(timeout) as limit:
+                    trial.answer = await self.run(episode)
+                trial.end = "answered"
+            except NoAnswer as ended:
+                trial.end, trial.error = ended.end, redact_message(str(ended))
+            except TimeoutError:
+                if not limit.expired():
+                    raise
+                trial.end, trial.error = "timeout", f"No answer within {timeout:g} s."
+            trial.timing = episode.timing(sees_inside=not self.arm.is_outside)
 
 
 AGENTS: Plugins[type[Agent]] = Plugins(
@@ -41,3 +64,20 @@ AGENTS: Plugins[type[Agent]] = Plugins(
         "python": "tooltrial.agents.deployed.python:PythonAgent",
     },
 )
+
+
+@asynccontextmanager
+async def started_agent(arm: Arm) -> AsyncIterator[Agent]:
+    """Imports take place in a thread, so that servers can start meanwhile."""
+
+    def load() -> type[Agent]:
+        if arm.backend:
+            BACKENDS.get(arm.backend).preload()
+        return AGENTS.get(arm.agent)
+
+    agent = (await in_thread(load))(arm)
+    try:
+        await agent.open()
+        yield agent
+    finally:
+        await agent.close()

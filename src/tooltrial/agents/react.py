@@ -1,61 +1,74 @@
-"""The ReAct agent: a LangGraph graph in which the model and the tools take turns."""
+"""The ReAct agent: the graph on an arm's prompt, run for one episode at a time."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, cast
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError
-from langgraph.graph import END, START, StateGraph
-from langgraph.types import Command
 
 from tooltrial.agents.base import Agent
-from tooltrial.agents.episode import Episode, TrialEnded
+from tooltrial.agents.episode import Episode
+from tooltrial.agents.few_shot import examples_for
+from tooltrial.agents.graph import ReactGraph
+from tooltrial.backends.toolbox import Toolbox
+from tooltrial.models.base import Prefix
+from tooltrial.models.gateway import ModelAccess
+from tooltrial.models.langchain.messages import to_langchain
 from tooltrial.records.arm import Arm
 from tooltrial.records.messages import CallRequest, Message
-from tooltrial.records.trial import ToolCall
+from tooltrial.records.tools import ToolDefinition
+from tooltrial.records.trial import NoAnswer, ToolCall
 
-
-class State(TypedDict):
-    episode: Episode
-    pending: list[ToolCall]
+_GRAPHS_KEPT = 64
 
 
 class ReactAgent(Agent):
-    """A subclass can change how calls are read from a reply, and how results go back."""
+    """A subclass can change the prompt, how calls are read from a reply, and how results go back."""
 
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
-        graph = StateGraph(State)
-        graph.add_node("model", self._think, destinations=("tools", END))
-        graph.add_node("tools", self._act)
-        graph.add_edge(START, "model")
-        graph.add_edge("tools", END if arm.first_turn_only else "model")
-        self.graph = graph.compile()
+        self.compile_options: dict[str, Any] = {}
+        self.graph_for: Callable[[ModelAccess, Toolbox], ReactGraph] = lru_cache(_GRAPHS_KEPT)(self._new_graph)
+        self._last_prefix: tuple[Sequence[ToolDefinition], Prefix] | None = None
 
-    def calls_in(self, reply: Message, episode: Episode) -> Sequence[CallRequest]:
+    def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
+        """The same object while the tools are the same, since models cache their work on it."""
+        if self._last_prefix is None or self._last_prefix[0] != tools:
+            self._last_prefix = tools, self.new_prefix(tools)
+        return self._last_prefix[1]
+
+    def new_prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
+        return Prefix(self.arm.system_prompt, examples_for(self.arm.examples, tools), tools, self.arm.model_options)
+
+    def calls_in(self, reply: Message, position: int) -> Sequence[CallRequest]:
         return reply.calls
 
     def messages_for(self, calls: Sequence[ToolCall]) -> list[Message]:
         return [Message(role="tool", text=call.result, call_id=call.id, is_error=call.status != "ok") for call in calls]
 
     async def run(self, episode: Episode) -> str:
+        """Without a message, it goes on from where its thread was interrupted."""
+        assert episode.model is not None
+        graph, trial = self.graph_for(episode.model, episode.toolbox), episode.trial
+        config = graph.watched_by(
+            episode, cast(RunnableConfig, {"recursion_limit": episode.recursions, **episode.config})
+        )
+        state: Any = {"messages": list(map(to_langchain, trial.messages))} if trial.messages else None
+        is_over_limit = False
         try:
-            await self.graph.ainvoke({"episode": episode, "pending": []}, {"recursion_limit": episode.recursions})
+            await graph.compiled.ainvoke(state, config)
         except GraphRecursionError:
-            if not _has_answered(episode):  # LangGraph also raises when the answer came on the last allowed step
-                raise TrialEnded("step_limit", f"No answer within {episode.recursions} steps.") from None
-        return next(message.text for message in reversed(episode.trial.messages) if message.role == "assistant")
+            is_over_limit = True
+        finally:
+            if trial.turns and trial.messages and not (trial.calls and trial.calls[-1].turn == len(trial.turns) - 1):
+                with suppress(NoAnswer):  # calls count as chosen even if they never ran
+                    episode.chose(graph.calls_in(trial.messages[-1], len(trial.messages)))
+        # LangGraph also raises when the answer came on the last allowed step.
+        if is_over_limit and trial.calls and trial.calls[-1].turn == len(trial.turns) - 1:
+            raise NoAnswer("step_limit", f"No answer within {config['recursion_limit']} steps.")
+        return next((message.text for message in reversed(trial.messages) if message.role == "assistant"), "")
 
-    async def _think(self, state: State) -> Command[str] | None:
-        episode = state["episode"]
-        reply = await episode.ask_model()
-        calls = episode.record_calls(self.calls_in(reply, episode))
-        return Command(update={"pending": calls}, goto="tools") if calls else None
-
-    async def _act(self, state: State) -> None:
-        await state["episode"].run_calls(state["pending"])
-        state["episode"].trial.messages += self.messages_for(state["pending"])
-
-
-def _has_answered(episode: Episode) -> bool:
-    trial = episode.trial
-    return not trial.calls or trial.calls[-1].turn < len(trial.turns) - 1
+    def _new_graph(self, model: ModelAccess, toolbox: Toolbox) -> ReactGraph:
+        return ReactGraph(self.arm, self, self.prefix(toolbox.tools), model, toolbox, **self.compile_options)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from tooltrial.agents.episode import Episode
 from tooltrial.agents.react import ReactAgent
 from tooltrial.models.base import Prefix
 from tooltrial.records.messages import CallRequest, Message, without_thinking
@@ -36,13 +35,12 @@ def queries_in(text: str) -> list[str]:
 class TaggedAgent(ReactAgent):
     """The model is sent no tool definitions and no tool messages; its searches are recorded as ordinary calls."""
 
-    def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
-        usual = super().prefix([tool for tool in tools if tool.name == TOOL])
+    def new_prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
+        usual = super().new_prefix([tool for tool in tools if tool.name == TOOL])
         system = f"{usual.system}\n\n{_INSTRUCTIONS}".lstrip()
         return Prefix(system, _as_tagged(usual.examples), (), usual.options)
 
-    def calls_in(self, reply: Message, episode: Episode) -> Sequence[CallRequest]:
-        position = len(episode.trial.messages)
+    def calls_in(self, reply: Message, position: int) -> Sequence[CallRequest]:
         return [
             CallRequest(id=f"tag_{position}_{number}", name=TOOL, args={"query": query})
             for number, query in enumerate(queries_in(reply.text))

@@ -1,4 +1,4 @@
-"""The servers of a run, and the set of them that one trial uses."""
+"""Opens an arm's tools: starts its servers, and wraps them as the agent is to see them."""
 
 import asyncio
 import tempfile
@@ -7,12 +7,25 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.server_tools import ServerTools
 from tooltrial.backends.supervisor import FailureStreak, Supervisor
-from tooltrial.backends.toolbox import LiveToolbox
+from tooltrial.backends.toolbox import Wrapper
+from tooltrial.backends.wrappers.aliased import Aliased
+from tooltrial.backends.wrappers.cut import Cut
+from tooltrial.backends.wrappers.deadline import Deadline
+from tooltrial.backends.wrappers.filtered import Filtered
 from tooltrial.records.arm import Arm
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
 from tooltrial.servers.signals import Completer
 from tooltrial.system.concurrency import gather_or_cancel
+
+
+class ArmTools(Wrapper):
+    """The whole stack, with the servers at its bottom."""
+
+    def __init__(self, served: ServerTools, arm: Arm, tool_timeout: float) -> None:
+        super().__init__(Aliased(Filtered(Cut(Deadline(served, tool_timeout)), arm)))
+        self.served = served
 
 
 class ServerPool:
@@ -22,11 +35,11 @@ class ServerPool:
         self._tool_timeout = tool_timeout
         self._completer_for = completer_for
         self._lasting: dict[tuple[str, str], Supervisor] = {}
-        self._toolboxes: dict[tuple[str, ...], LiveToolbox] = {}
+        self._toolboxes: dict[tuple[str, ...], ArmTools] = {}
         self._streaks: defaultdict[tuple[str, str], FailureStreak] = defaultdict(FailureStreak)
 
     @asynccontextmanager
-    async def toolbox(self, arm: Arm, specs: Sequence[ServerSpec]) -> AsyncIterator[LiveToolbox]:
+    async def toolbox(self, arm: Arm, specs: Sequence[ServerSpec]) -> AsyncIterator[ArmTools]:
         """The arm's tools on running servers. Fresh ones end on leaving. Raises ServerDown when one cannot start."""
         key = (arm.name, *(spec.model_dump_json() for spec in specs))
         if key in self._toolboxes:
@@ -35,7 +48,7 @@ class ServerPool:
         async with AsyncExitStack() as cleanup:
             servers = [self._fresh(arm, spec, cleanup) if spec.fresh else self._shared(arm, spec) for spec in specs]
             await gather_or_cancel(server.make_ready() for server in servers)
-            toolbox = LiveToolbox(arm, list(zip(specs, servers, strict=True)), self._tool_timeout)
+            toolbox = ArmTools(ServerTools(servers), arm, self._tool_timeout)
             if not any(spec.fresh for spec in specs):
                 self._toolboxes[key] = toolbox
             yield toolbox
@@ -58,7 +71,10 @@ class ServerPool:
         return server
 
     def _supervisor(self, arm: Arm, spec: ServerSpec) -> Supervisor:
-        backend = BACKENDS.get(arm.backend or "mcp")
-        completer = self._completer_for(arm.model if spec.model == ARM_MODEL else spec.model) if spec.model else None
-        streak = self._streaks[arm.name, spec.name]
-        return Supervisor(spec.name, lambda: backend(spec, completer), streak, self._tool_timeout)
+        if spec.model == ARM_MODEL:
+            spec = spec.model_copy(update={"model": arm.model})
+        backend = BACKENDS.get("native" if spec.objects else arm.backend or "mcp")
+        completer = self._completer_for(spec.model) if spec.model else None
+        return Supervisor(
+            spec, lambda: backend(spec, completer), self._streaks[arm.name, spec.name], self._tool_timeout
+        )

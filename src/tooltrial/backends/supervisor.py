@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tooltrial.backends.base import Backend, ServerFailure, ToolResult
-from tooltrial.records.tools import ServerInfo, ToolDefinition
+from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
 from tooltrial.system.errors import RunError, TooltrialError, describe
 from tooltrial.system.redaction import redact_message
 
@@ -47,15 +47,17 @@ class Supervisor:
     tools: list[ToolDefinition]
 
     def __init__(
-        self, name: str, new_backend: Callable[[], Backend], streak: FailureStreak, tool_timeout: float
+        self, spec: ServerSpec, new_backend: Callable[[], Backend], streak: FailureStreak, start_seconds: float
     ) -> None:
-        self.name = name
+        self.spec = spec
+        self.name = spec.name
         self._new_backend = new_backend
         self._streak = streak
-        self._tool_timeout = tool_timeout
+        self._start_seconds = max(MIN_START_SECONDS, start_seconds)
         self._session: _Session | None = None
         self._retired: set[asyncio.Task[None]] = set()
         self._starting = asyncio.Lock()
+        self._is_closed = False
 
     @property
     def is_ready(self) -> bool:
@@ -66,6 +68,8 @@ class Supervisor:
         async with self._starting:
             if self.is_ready:
                 return
+            if self._is_closed:
+                raise RunError(f"The server '{self.name}' was closed with its agent.")
             if (session := self._session) is not None:
                 if await _still_answers(session.backend):
                     session.is_suspect = False
@@ -78,14 +82,13 @@ class Supervisor:
             self._session = _Session(await self._start())
 
     async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
-        """Follows `make_ready` with no wait between. Raises TimeoutError or ServerDown."""
+        """Follows `make_ready` with no wait between. Raises ServerDown."""
         session = self._session
         assert session is not None
         session.in_flight += 1
         session.idle.clear()
         try:
-            async with asyncio.timeout(self._tool_timeout):
-                result = await session.backend.call(name, args, meta)
+            result = await session.backend.call(name, args, meta)
         except (TimeoutError, asyncio.CancelledError):
             session.is_suspect = True
             raise
@@ -102,12 +105,12 @@ class Supervisor:
         return result
 
     async def close(self) -> None:
-        session, self._session = self._session, None
+        session, self._session, self._is_closed = self._session, None, True
         await asyncio.gather(*self._retired, *([session.backend.close()] if session else []))
 
     async def _start(self) -> Backend:
         backend = self._new_backend()
-        limit = max(MIN_START_SECONDS, self._tool_timeout)
+        limit = self._start_seconds
         started = time.perf_counter()
         try:
             async with asyncio.timeout(limit):

@@ -29,7 +29,7 @@ class Finding:
 
 
 @dataclass
-class Stage:
+class TrialWorld:
     """The world of one trial."""
 
     servers: Sequence[ServerSpec]
@@ -49,6 +49,8 @@ class Env:
     """Scorers that run beside the standard ones."""
     control: str = "none"
     tools_vary_by_task: ClassVar[bool] = False
+    variables: ClassVar[tuple[str, ...]] = ()
+    """How the names of its environment variables begin, for a cluster's workers."""
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         """Take the `--set` values, refusing unknown ones. It is quick, and touches nothing."""
@@ -90,8 +92,6 @@ class Env:
     def primary_scorer(cls, task: Task) -> str | None:
         """The scorer that fills `correct_ans`; None leaves the task outside `accuracy`."""
         if task.check is not None:
-            if "check" not in cls.scorers:
-                raise InputError(f"Task '{task.id}' has a check command, which only --env workspace runs.")
             return "check"
         if task.expected is not None:
             return "answer_match"
@@ -105,11 +105,11 @@ class Env:
         yield
 
     @asynccontextmanager
-    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
         """Set-up for one trial, or for the REPL, which has no task. An exception is a `harness_error`."""
-        yield Stage(arm.servers)
+        yield TrialWorld(arm.servers)
 
-    async def observe(self, task: Task, trial: Trial, stage: Stage) -> None:
+    async def observe(self, task: Task, trial: Trial, stage: TrialWorld) -> None:
         """Once the agent has ended, store in `trial.evidence` what the scorers need to know of the world."""
 
     async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:

@@ -1,13 +1,18 @@
 """What the harness needs of a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.usage import Usage
+from tooltrial.system.retries import Retryable
+
+T = TypeVar("T")
+CHAT_MODEL_PREFIX = "langchain:"
+"""Leads the id of a chat model that the user handed in as an object."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,13 @@ class Prefix:
     cache: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """For anything derived from the fields above, such as tools in a provider's format."""
 
+    def derived(self, owner: object, make: Callable[[], T]) -> T:
+        """What `make` gives, made once for each owner."""
+        key = f"of {id(owner)}"
+        if key not in self.cache:
+            self.cache[key] = owner, make()  # held, so that its id is not used again
+        return cast(T, self.cache[key][1])
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -41,7 +53,11 @@ class Reply:
     """Time that the request spent waiting for a shared local model."""
 
 
-class ModelFailure(Exception):
+FailureKind = Literal["fatal", "rejected", "throttled", "unavailable"]
+_RETRIES = {"throttled": 7, "unavailable": 3}
+
+
+class ModelFailure(Retryable):
     """A request that failed.
 
     `fatal` stops the run (a refused key, an unknown model, an empty balance). `rejected` ends the trial as
@@ -50,15 +66,14 @@ class ModelFailure(Exception):
 
     def __init__(
         self,
-        kind: Literal["fatal", "rejected", "throttled", "unavailable"],
+        kind: FailureKind,
         message: str,
         *,
         retry_after: float | None = None,
         usage: Usage | None = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(message, retries=_RETRIES.get(kind, 0), retry_after=retry_after)
         self.kind = kind
-        self.retry_after = retry_after
         self.usage = usage
 
 
@@ -66,6 +81,11 @@ class Model(ABC):
     """A provider's chat model. The constructor is quick and contacts nothing."""
 
     is_local = False
+    """It runs on this machine, one request at a time."""
+    variables: tuple[str, ...] = ()
+    """How the names of its environment variables begin, for a cluster's workers."""
+    endpoint_variables: tuple[str, ...] = ()
+    """Those of them that say where requests go."""
 
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self.name = name
@@ -85,6 +105,10 @@ class Model(ABC):
     @abstractmethod
     async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
         """Make one attempt, and raise ModelFailure when it fails. The caller retries."""
+
+    def through_langchain(self, prefix: Prefix) -> "Model | None":
+        """The same model on its LangChain class, which can stream and take images; None where there is none."""
+        return None
 
     async def close(self) -> None:  # noqa: B027
         """Release clients and memory."""

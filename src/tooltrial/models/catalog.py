@@ -3,7 +3,7 @@
 import os
 import re
 
-from tooltrial.models.base import Model, ModelSettings
+from tooltrial.models.base import CHAT_MODEL_PREFIX, Model, ModelSettings
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.plugins import Plugins
 
@@ -36,6 +36,8 @@ def resolve_model_id(model_id: str | None) -> str:
         name = os.environ.get("BEDROCK_MODEL_ID", "").strip().removeprefix("bedrock:")
         return f"bedrock:{name}" if name else DEFAULT_MODEL_ID
     model_id = model_id.strip()
+    if model_id.startswith(CHAT_MODEL_PREFIX):
+        return model_id
     if model_id in ("local", "local:"):
         return DEFAULT_MODEL_ID
     prefix, colon, name = model_id.partition(":")
@@ -54,6 +56,11 @@ def create_model(model_id: str | None, settings: ModelSettings) -> Model:
     """A model that is not yet open."""
     provider, _, name = resolve_model_id(model_id).partition(":")
     return PROVIDERS.get(provider)(name, settings)
+
+
+def is_local(model_id: str) -> bool:
+    provider = model_id.partition(":")[0]
+    return provider in PROVIDERS.names() and PROVIDERS.get(provider).is_local
 
 
 def _unclear(model_id: str) -> str:

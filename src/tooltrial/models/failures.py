@@ -5,14 +5,11 @@ import re
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
-from typing import Literal
 
-from tooltrial.models.base import ModelFailure
+from tooltrial.models.base import FailureKind, ModelFailure
 from tooltrial.records.usage import Usage
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import one_line
-
-FailureKind = Literal["fatal", "rejected", "throttled", "unavailable"]
 
 # Refusals of a setting, which every later request would meet too.
 _BAD_SETTING = re.compile(
@@ -38,6 +35,13 @@ def failure(
     """The message becomes one short line without secrets; providers quote keys, and gateways send whole pages."""
     line = one_line(redact_message(message), 700)
     return ModelFailure(kind, line, retry_after=retry_after(headers or {}), usage=usage)
+
+
+def is_our_own_fault(error: Exception) -> bool:
+    """Of an error met while reading a reply: only a JSON value that lacks an attribute is the reply's doing."""
+    return isinstance(error, AttributeError) and not (
+        error.name and isinstance(error.obj, str | list | int | float | None)
+    )
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,61 +1,98 @@
 """Every request to a model goes through here: limits, retries, prices and the class of each failure."""
 
 import asyncio
-import itertools
-import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
 
-from tooltrial.agents.episode import TrialEnded
-from tooltrial.models.base import ModelFailure, ModelSettings, Prefix, Reply
-from tooltrial.models.catalog import create_model
+from tooltrial.models.base import Model, ModelFailure, ModelSettings, Prefix, Reply
+from tooltrial.models.catalog import create_model, resolve_model_id
 from tooltrial.models.prices import cost_of, warm_prices
 from tooltrial.models.throttle import Gate, Throttle
 from tooltrial.records.messages import Message
-from tooltrial.records.trial import Turn
+from tooltrial.records.trial import NoAnswer, Turn
 from tooltrial.records.usage import Price, Spend, Usage, known_cost, known_usage
 from tooltrial.servers.signals import Completion, Signals
 from tooltrial.system.clock import Clock
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import RunError
 from tooltrial.system.redaction import redact_message
+from tooltrial.system.retries import MAX_RETRY_AFTER_SECONDS, with_retries
 
-_RETRIES = {"throttled": 7, "unavailable": 3}
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
 _FIRST_BACKOFF_SECONDS = 0.5
-MAX_RETRY_AFTER_SECONDS = 120.0
+_SILENT_WARMING_SECONDS = 10
+
+
+class ModelAccess(Protocol):
+    """A model as an agent uses it: a gateway, or a recording."""
+
+    async def ask(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Message:
+        """Get the reply and fill in the turn's usage, cost and time, or raise NoAnswer."""
 
 
 class Gateway:
     def __init__(
-        self, model_id: str, settings: ModelSettings, prices: Mapping[str, Price], notice: Callable[[str], None]
+        self,
+        model_id: str,
+        settings: ModelSettings,
+        prices: Mapping[str, Price],
+        notice: Callable[[str], None],
+        model: Model | None = None,
     ) -> None:
         self.model_id = model_id
-        self.model = create_model(model_id, settings)
+        self.model = model or create_model(model_id, settings)
         self._prices = prices
         self._notice = notice
         self.throttle: Gate = Throttle(1 if self.model.is_local else settings.concurrency)
         self._bare_prefix = Prefix()
+        self._is_open = False
 
     async def open(self) -> None:
-        await self.model.open()
-        await in_thread(lambda: warm_prices(self.model_id))
+        if not self._is_open:
+            await self.model.open()
+            await in_thread(lambda: warm_prices(self.model_id))
+            self._is_open = True
+
+    async def warm(self, prefix: Prefix, arm_name: str) -> None:
+        text = f"The model is reading the prompt and tools of the arm '{arm_name}'. On a CPU that can take minutes."
+        notice = asyncio.get_running_loop().call_later(_SILENT_WARMING_SECONDS, self._notice, text)
+        try:
+            await self.model.warm(prefix)
+        finally:
+            notice.cancel()
+
+    async def close(self) -> None:
+        self._is_open = False
+        await self.model.close()
 
     def cost(self, usage: Usage) -> float | None:
         return cost_of(self.model_id, usage, self._prices)
 
-    async def ask(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Message:
-        """Raises TrialEnded, or RunError when no request can succeed."""
-        for attempt in itertools.count():
-            try:
-                reply = await self._attempt(prefix, messages, turn, clock)
-                break
-            except ModelFailure as failure:
-                self._book(turn, failure.usage)
-                pause = self._pause_before_retry(failure, attempt)
+    async def ask(
+        self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock, model: Model | None = None
+    ) -> Message:
+        """Raises NoAnswer, or RunError when no request can succeed. `model` is another way to the same model."""
+        if not self._is_open:
+            raise RunError(f"The model {self.model_id} is closed.")
+
+        async def attempt() -> Reply:
+            return await self._attempt(model or self.model, prefix, messages, turn, clock)
+
+        async def sleep(seconds: float) -> None:
             clock.credit(turn.seconds)
             turn.seconds = 0.0
-            with clock.waiting():
-                await asyncio.sleep(pause)
+            await clock.sleep(seconds)
+
+        try:
+            reply = await with_retries(attempt, _FIRST_BACKOFF_SECONDS, sleep)
+        except ModelFailure as failure:
+            message = redact_message(str(failure))
+            if failure.kind == "fatal":
+                raise RunError(message) from None
+            raise NoAnswer("model_error" if failure.kind == "rejected" else "outage", message) from None
         turn.seconds -= reply.queued_seconds
         if reply.queued_seconds:
             clock.credit(reply.queued_seconds)
@@ -73,7 +110,7 @@ class Gateway:
                 ).text
         except TimeoutError:
             error = f"{self.model_id} gave no reply within {self.model.settings.timeout:g} s."
-        except TrialEnded as ended:
+        except NoAnswer as ended:
             error = str(ended)
             signals.outage = error if ended.end == "outage" else None
         except RunError as fatal:
@@ -86,14 +123,17 @@ class Gateway:
         if limit := self.throttle.throttled(sent_at, pause):
             self._notice(f"{self.model_id} is throttling; sending {limit} at a time.")
 
-    async def _attempt(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Reply:
+    async def _attempt(
+        self, model: Model, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock
+    ) -> Reply:
         if not self.throttle.try_enter():
             with clock.waiting():
                 await self.throttle.enter()
         sent_at = time.perf_counter()
         try:
-            reply = await self.model.reply(prefix, messages)
+            reply = await model.reply(prefix, messages)
         except ModelFailure as failure:
+            self._book(turn, failure.usage)
             if failure.kind == "throttled":
                 self.slow_down(sent_at, min(failure.retry_after or 0.0, MAX_RETRY_AFTER_SECONDS))
             raise
@@ -103,20 +143,39 @@ class Gateway:
         self.throttle.succeeded()
         return reply
 
-    def _pause_before_retry(self, failure: ModelFailure, attempt: int) -> float:
-        message = redact_message(str(failure))
-        if failure.kind == "fatal":
-            raise RunError(message) from None
-        if failure.kind == "rejected":
-            raise TrialEnded("model_error", message) from None
-        if attempt >= _RETRIES[failure.kind] or (failure.retry_after or 0.0) > MAX_RETRY_AFTER_SECONDS:
-            raise TrialEnded("outage", message) from None
-        if failure.retry_after is not None:
-            return failure.retry_after
-        return _FIRST_BACKOFF_SECONDS * 2.0**attempt * random.uniform(0.5, 1.0)
-
     def _book(self, turn: Turn, usage: Usage | None) -> None:
         """Adds, because an attempt that failed may have been billed too."""
         if usage is not None:
             attempts = [turn, Spend(model=self.model_id, usage=usage, cost_usd=self.cost(usage))]
             turn.usage, turn.cost_usd = known_usage(attempts), known_cost(attempts)
+
+
+class Gateways(dict[str, Gateway]):
+    """One gateway for each model, by its id, so that arms, servers and the judge share its limits."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        prices: Mapping[str, Price] | None = None,
+        notice: Callable[[str], None] = lambda text: None,
+        chat: "BaseChatModel | None" = None,
+    ) -> None:
+        self._shared = settings, prices or {}, notice
+        if chat is not None:
+            from tooltrial.models.langchain.model import LangChainModel, id_of
+
+            self[id_of(chat)] = Gateway(id_of(chat), *self._shared, LangChainModel(chat, settings))
+
+    def to(self, model_id: str | None) -> Gateway:
+        model_id = resolve_model_id(model_id)
+        if model_id not in self:
+            self[model_id] = Gateway(model_id, *self._shared)
+        return self[model_id]
+
+    async def open(self, model_ids: Iterable[str]) -> None:
+        for model_id in model_ids:
+            await self.to(model_id).open()
+
+    async def close(self) -> None:
+        for gateway in self.values():
+            await gateway.close()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
+from tooltrial.models.base import CHAT_MODEL_PREFIX
 from tooltrial.models.openai.endpoint import OPENAI_URL, endpoint_url, is_served_by_openai
 from tooltrial.records.usage import Price, Usage
 
@@ -22,15 +23,14 @@ def cost_of(model_id: str, usage: Usage | None, own_prices: Mapping[str, Price])
     """US dollars for one request to `provider:name`; None where the usage or the price is unknown."""
     if usage is None:
         return None
-    price = own_prices.get(model_id) or own_prices.get(model_id.partition(":")[2])
-    if price is not None:
-        return _own_cost(price, usage)
-    return _listed_cost(model_id, usage)
+    listed_id = model_id.removeprefix(CHAT_MODEL_PREFIX)
+    price = own_prices.get(model_id) or own_prices.get(listed_id) or own_prices.get(listed_id.partition(":")[2])
+    return _listed_cost(listed_id, usage) if price is None else _own_cost(price, usage)
 
 
 def warm_prices(model_id: str) -> None:
     """Load the price list, which takes most of a second, before a trial needs it."""
-    _listed_cost(model_id, Usage(input_tokens=1, output_tokens=1))
+    cost_of(model_id, Usage(input_tokens=1, output_tokens=1), {})
 
 
 def _own_cost(price: Price, usage: Usage) -> float:

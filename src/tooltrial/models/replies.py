@@ -13,6 +13,9 @@ from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.usage import Usage
 
 UNNAMED_TOOL = "unnamed_tool"
+# Why a reply ended, in each provider's words.
+CUT_OFF = frozenset({"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"})
+FILTERED = frozenset({"content_filter", "content_filtered", "guardrail_intervened"})
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>(.*?)</\1>\s*", re.DOTALL)
 
 

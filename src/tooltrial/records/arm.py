@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from tooltrial.records.messages import Message
-from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
+from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefinition
 
 
 class Arm(BaseModel):
@@ -45,6 +45,16 @@ class Arm(BaseModel):
     def base_name(self) -> str:
         """What the arm is called on any model."""
         return f"{self.family}:{self.variant}" if self.variant else self.family
+
+    @property
+    def models(self) -> list[str]:
+        """Its own model, and those that its servers ask."""
+        named = (self.model, *(spec.model for spec in self.servers if spec.model != ARM_MODEL))
+        return [model for model in named if model]
+
+    @property
+    def holds_objects(self) -> bool:
+        return any(spec.objects for spec in self.servers)
 
     @property
     def is_outside(self) -> bool:

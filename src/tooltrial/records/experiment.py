@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from tooltrial.records.task import Task
 from tooltrial.records.usage import Price
+
+NOT_STORED = "(an object, not stored)"
 
 
 def _settings_as_text(settings: object) -> object:
@@ -22,9 +24,13 @@ def _split_commas(names: object) -> object:
     return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
 
 
-Settings = Annotated[dict[str, str], BeforeValidator(_settings_as_text)]
+EnvSettings = Annotated[dict[str, str], BeforeValidator(_settings_as_text)]
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
 FilePath = Path | str
+# Objects are not stored: they may hold secrets, and no file could give them back.
+_AS_NOT_STORED = PlainSerializer(lambda value: value if isinstance(value, Path | str | None) else NOT_STORED)
+Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED]
+McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED]
 
 
 class _Section(BaseModel):
@@ -51,9 +57,9 @@ class ArmSpec(_Section):
     like: str | None = None
     """The arm to start from; by default the one of the same name, else `mcp`."""
     model_id: str | None = None
-    set: Settings = Field(default_factory=dict)
-    tools: FilePath | None = None
-    mcp_config: FilePath | None = None
+    set: EnvSettings = Field(default_factory=dict)
+    tools: Tools = None
+    mcp_config: McpConfig = None
     only_tools: Names | None = None
     skip_tools: Names | None = None
     system_prompt: str | None = None
@@ -65,12 +71,12 @@ class Experiment(_Section):
     """The settings of one run. docs/benchmark.md describes each."""
 
     env: str | None = None
-    set: Settings = Field(default_factory=dict)
+    set: EnvSettings = Field(default_factory=dict)
     tasks: FilePath | list[Task] | None = None
     limit: int | None = Field(default=None, ge=1)
 
-    tools: FilePath | None = None
-    mcp_config: FilePath | None = None
+    tools: Tools = None
+    mcp_config: McpConfig = None
     only_tools: Names = Field(default_factory=list)
     skip_tools: Names = Field(default_factory=list)
     fresh_servers: bool = False
@@ -78,6 +84,8 @@ class Experiment(_Section):
     arms: Annotated[list[str] | dict[str, ArmSpec | None] | None, BeforeValidator(_split_commas)] = None
 
     model_id: str | list[str] | None = None
+    model: Annotated[Any, _AS_NOT_STORED] = None
+    """A LangChain chat model, in place of `model_id`."""
     temperature: float | None = Field(default=None, ge=0)
     max_output_tokens: int | None = Field(default=None, ge=1)
     prices: dict[str, Price] = Field(default_factory=dict)

@@ -26,6 +26,8 @@ class Message(BaseModel):
     is_error: bool = False
     reasoning: list[dict[str, Any]] = Field(default_factory=list)
     """The provider's reasoning blocks, which some providers want back unchanged."""
+    source: Any = Field(default=None, exclude=True, repr=False)
+    """The LangChain message that it stands for, which may hold more, such as images."""
 
 
 _TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]", re.IGNORECASE)

@@ -15,6 +15,8 @@ class ServerSpec(BaseModel):
     """Tools in Python, which any backend can serve: `module:build_function`, or the path of a user's file."""
     settings: dict[str, str] = Field(default_factory=dict)
     """Handed to the registry's build function."""
+    objects: list[Any] = Field(default_factory=list, exclude=True, repr=False)
+    """Tools that no other process can import, and that therefore run only natively."""
     model: str | None = None
     """The model that completes the registry's prompts; `ARM_MODEL` stands for the arm's."""
     command: str | None = None

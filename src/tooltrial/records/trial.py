@@ -9,10 +9,20 @@ from pydantic import BaseModel, Field
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition, label_names_tool
 from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
+from tooltrial.system.errors import TooltrialError
 
 End = Literal["answered", "step_limit", "timeout", "model_error", "server_error", "outage", "harness_error"]
 LOST_ENDS: frozenset[End] = frozenset({"outage", "harness_error"})
 """Ends that say nothing about the arm: comparisons leave their tasks out, and `--resume` runs them again."""
+
+
+class NoAnswer(TooltrialError):
+    """An agent ended without an answer."""
+
+    def __init__(self, end: End, message: str) -> None:
+        super().__init__(message)
+        self.end = end
+
 
 CallStatus = Literal[
     "ok",
@@ -25,6 +35,8 @@ CallStatus = Literal[
     "outage",  # the provider behind the tool was down
     "unfinished",  # the trial ended first
 ]
+CALL_ENDS: dict[CallStatus, End] = {"server_error": "server_error", "in_flight": "server_error", "outage": "outage"}
+"""A call with one of these ends its trial; any other goes back to the model."""
 
 
 class TrialKey(NamedTuple):
@@ -58,6 +70,8 @@ class ToolCall(BaseModel):
     """From sending to receiving, without time in our own queue."""
     server_seconds: float | None = None
     """The part spent inside the tool; None where the server does not report it."""
+    queued_seconds: float = Field(default=0.0, exclude=True)
+    """Its wait inside the server, for a rate limit or a shared model."""
     inner: list[Spend] = Field(default_factory=list)
     """Model requests made inside the server."""
     evidence: dict[str, Any] = Field(default_factory=dict)

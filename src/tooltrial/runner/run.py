@@ -13,7 +13,7 @@ from tooltrial.report.outputs import apply_gates, write_reports
 from tooltrial.report.summary.build import summarise
 from tooltrial.report.summary.model import GateResult, Summary
 from tooltrial.report.views.table import dataframe
-from tooltrial.runner.running.live_results import live_result_gates
+from tooltrial.runner.running.recording import live_result_gates
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,6 +1,7 @@
 """Serves an env's tools, or a user's file, to any MCP client."""
 
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Literal
 
@@ -20,25 +21,20 @@ async def serve(
         remember_setting(key, value)
     protocol = claim_stdout() if transport == "stdio" else None
     spec = _spec(name, settings)
-    gateway = None
-    if spec.model is not None:
-        from tooltrial.models.base import ModelSettings
-        from tooltrial.models.catalog import resolve_model_id
-        from tooltrial.models.gateway import Gateway
+    async with AsyncExitStack() as cleanup:
+        gateway = None
+        if spec.model is not None:
+            from tooltrial.models.base import ModelSettings
+            from tooltrial.models.gateway import Gateways
 
-        model_id = resolve_model_id(None if spec.model == ARM_MODEL else spec.model)
-        gateway = Gateway(model_id, ModelSettings(), {}, notice=lambda text: None)
-    try:
-        if gateway is not None:
+            gateway = Gateways(ModelSettings()).to(None if spec.model == ARM_MODEL else spec.model)
+            cleanup.push_async_callback(gateway.close)
             await gateway.open()
         server = load_registry(spec.registry or "", spec.settings, gateway.complete if gateway else None)
         if protocol is not None:
             await serve_stdio(server, protocol)
         else:
             await serve_http(server, "sse" if transport == "sse" else "http", host, port)
-    finally:
-        if gateway is not None:
-            await gateway.model.close()
 
 
 def _spec(name: str, settings: Mapping[str, str]) -> ServerSpec:

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from tooltrial.servers.signals import (
     current_signals,
     reporting,
 )
-from tooltrial.servers.user_file import server_from_file
+from tooltrial.servers.user_tools import server_from_file, server_from_objects
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
 from tooltrial.system.tracing import open_tracer
@@ -33,10 +33,14 @@ from tooltrial.system.tracing.spans import NO_TRACER, Tracer
 CallTool = Callable[[types.CallToolRequest], Awaitable[types.ServerResult]]
 
 
-def load_registry(target: str, settings: Mapping[str, str], completer: Completer | None) -> FastMCP[Any]:
-    """Build the server that `module:function` or a user's file describes."""
+def load_registry(
+    target: str, settings: Mapping[str, str], completer: Completer | None, objects: Sequence[Any] = ()
+) -> FastMCP[Any]:
+    """Build the server that `module:function`, a user's file or their objects describe."""
     with _root_logger_kept():
-        if target.endswith(".py"):
+        if objects:
+            server = server_from_objects(objects)
+        elif target.endswith(".py"):
             server = server_from_file(Path(target))
         else:
             build: Build = resolve_name(target)

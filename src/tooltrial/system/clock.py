@@ -3,12 +3,15 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 
 
 class Clock:
-    def __init__(self) -> None:
+    """A wait on a clock that times one step stops the `whole`'s clock too."""
+
+    def __init__(self, whole: "Clock | None" = None) -> None:
         self.queued = 0.0
+        self.whole: Clock = whole or self
         self._started = time.perf_counter()
         self._limit: tuple[asyncio.Timeout, float] | None = None
         self._waiters = 0
@@ -36,11 +39,16 @@ class Clock:
         self._waiters += 1
         self._reschedule()
         try:
-            yield
+            with nullcontext() if self.whole is self else self.whole.waiting():
+                yield
         finally:
             self._waiters -= 1
             if not self._waiters:
                 self.credit(time.perf_counter() - self._wait_started)
+
+    async def sleep(self, seconds: float) -> None:
+        with self.waiting():
+            await asyncio.sleep(seconds)
 
     def credit(self, seconds: float) -> None:
         """Take a wait that has already happened off the stopwatch."""

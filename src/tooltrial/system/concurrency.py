@@ -5,7 +5,10 @@ import contextvars
 import threading
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
+
+from tooltrial.system.errors import InputError
 
 T = TypeVar("T")
 
@@ -40,3 +43,24 @@ async def gather_or_cancel(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
     return [task.result() for task in tasks]
+
+
+async def on_loop(loop: asyncio.AbstractEventLoop, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Await work that needs the connections of one event loop, from that loop or another."""
+    if loop is asyncio.get_running_loop():
+        return await work()
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work(), loop))
+
+
+def wait_on_loop(loop: asyncio.AbstractEventLoop, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """The same, for code that is not async. An interrupt cancels the work."""
+    with suppress(RuntimeError):
+        if loop is asyncio.get_running_loop():
+            raise InputError(
+                "This call would block the loop that it waits for. Inside `async with`, use its async form."
+            )
+    outcome = asyncio.run_coroutine_threadsafe(work(), loop)
+    try:
+        return outcome.result()
+    finally:
+        outcome.cancel()

@@ -14,10 +14,10 @@ from tooltrial.agents.deployed.replies import read_answer, read_calls
 from tooltrial.agents.deployed.reported_calls import as_data, conversation, reported_call, result_text
 from tooltrial.agents.deployed.shapes import ABSENT, filled, question_of, value_at
 from tooltrial.agents.episode import Episode
+from tooltrial.models.langchain.messages import usage_of
 from tooltrial.models.prices import cost_of, warm_prices
 from tooltrial.records.experiment import AgentSpec
 from tooltrial.records.trial import ToolCall, Turn
-from tooltrial.records.usage import Usage
 from tooltrial.system.errors import InputError, describe
 
 _PROVIDERS = {"amazon_bedrock": "bedrock"}
@@ -109,7 +109,7 @@ class _Recorder(BaseCallbackHandler):
             if started := self._turns.pop(run_id, None):
                 turn = started[0]
                 turn.seconds = time.perf_counter() - started[1]
-                turn.usage = _usage_of(getattr(response.generations[0][0], "message", None))
+                turn.usage = usage_of(getattr(response.generations[0][0], "message", None))
                 turn.cost_usd = cost_of(turn.model, turn.usage, self._episode.prices)
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **details: Any) -> None:
@@ -146,7 +146,7 @@ class _Recorder(BaseCallbackHandler):
             return
         if not self._has_model_callbacks:
             self._steps += 1
-            self._trial.turns.append(Turn(model="", usage=_usage_of(message)))
+            self._trial.turns.append(Turn(model="", usage=usage_of(message)))
         for request in (*message.tool_calls, *message.invalid_tool_calls):
             if request["id"] in self._settled_early:
                 self._settled_early.remove(request["id"])
@@ -183,15 +183,3 @@ class _Recorder(BaseCallbackHandler):
         call.result = result_text(as_data(output.content if is_message else output))
         if call.status == "unfinished":
             call.status = "error" if is_message and output.status == "error" else "ok"
-
-
-def _usage_of(message: object) -> Usage | None:
-    if not (counts := getattr(message, "usage_metadata", None)):
-        return None
-    details = counts.get("input_token_details") or {}
-    return Usage(
-        input_tokens=counts["input_tokens"],
-        output_tokens=counts["output_tokens"],
-        cache_read_tokens=details.get("cache_read") or 0,
-        cache_write_tokens=details.get("cache_creation") or 0,
-    )

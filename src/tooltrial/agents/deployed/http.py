@@ -1,8 +1,6 @@
 """An agent behind a URL: one POST for each trial."""
 
-import asyncio
 import json
-import random
 import re
 import time
 from http.cookiejar import DefaultCookiePolicy
@@ -13,27 +11,27 @@ from pydantic_core import from_json
 from tooltrial.agents.base import Agent
 from tooltrial.agents.deployed.replies import excerpt, read_reply, wrong_shape
 from tooltrial.agents.deployed.shapes import check_request, filled
-from tooltrial.agents.episode import Episode, TrialEnded
+from tooltrial.agents.episode import Episode
 from tooltrial.backends.mcp_config.secrets import remember_named
 from tooltrial.models.failures import retry_after
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import AgentSpec
+from tooltrial.records.trial import NoAnswer
 from tooltrial.system.errors import InputError, RunError, describe
+from tooltrial.system.retries import Retryable, with_retries
 
 MAX_REPLY_BYTES = 16 * 2**20
 _RETRIES = 4
 _FIRST_BACKOFF_SECONDS = 0.5
-_MAX_RETRY_AFTER_SECONDS = 120.0
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 
 
-class _NotTaken(Exception):
+class _NotTaken(Retryable):
     """The agent did not start on the request. Only then is it sent again: an agent's work has side effects."""
 
     def __init__(self, message: str, pause: float | None = None) -> None:
-        super().__init__(message)
-        self.pause = pause
+        super().__init__(message, retries=_RETRIES, retry_after=pause)
 
 
 class HttpAgent(Agent):
@@ -69,20 +67,18 @@ class HttpAgent(Agent):
         await self._client.aclose()
 
     async def _post_patiently(self, body: bytes, episode: Episode) -> bytes:
-        attempt = 0
-        while True:
+        async def attempt() -> bytes:
             sent_at = time.perf_counter()
             try:
                 return await self._post(body, episode.span.carrier())
-            except _NotTaken as refusal:
-                backoff = _FIRST_BACKOFF_SECONDS * 2.0**attempt * random.uniform(0.5, 1.0)
-                pause = backoff if refusal.pause is None else refusal.pause
-                if attempt == _RETRIES or pause > _MAX_RETRY_AFTER_SECONDS:
-                    raise TrialEnded("outage", str(refusal)) from None
-            episode.clock.credit(time.perf_counter() - sent_at)
-            with episode.clock.waiting():
-                await asyncio.sleep(pause)
-            attempt += 1
+            except _NotTaken:
+                episode.clock.credit(time.perf_counter() - sent_at)
+                raise
+
+        try:
+            return await with_retries(attempt, _FIRST_BACKOFF_SECONDS, episode.clock.sleep)
+        except _NotTaken as refusal:
+            raise NoAnswer("outage", str(refusal)) from None
 
     async def _post(self, body: bytes, headers: dict[str, str]) -> bytes:
         reply = bytearray()
@@ -96,7 +92,7 @@ class HttpAgent(Agent):
             message = f"The agent at {self._spec.target} cannot be reached ({describe(error)})."
             raise (RunError if "CERTIFICATE_VERIFY_FAILED" in message else _NotTaken)(message) from None
         except httpx.HTTPError as error:
-            raise TrialEnded("server_error", f"The agent's reply broke off ({describe(error)}).") from None
+            raise NoAnswer("server_error", f"The agent's reply broke off ({describe(error)}).") from None
         if not response.is_success:
             raise self._failure(response, reply.decode(errors="replace"))
         self._has_answered = True
@@ -112,7 +108,7 @@ class HttpAgent(Agent):
         # Once the agent has answered, a 403 or a 404 is about one question and not about the address.
         if status in (401, 407) or (status in (403, 404, 405) and not self._has_answered):
             return RunError(f"{message} Check its URL, and its headers in the experiment file.")
-        return TrialEnded("server_error" if status >= 500 else "model_error", message)
+        return NoAnswer("server_error" if status >= 500 else "model_error", message)
 
 
 def _check_address(spec: AgentSpec) -> None:

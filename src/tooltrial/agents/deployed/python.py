@@ -8,16 +8,17 @@ from typing import Any
 
 from tooltrial.agents.base import Agent
 from tooltrial.agents.deployed.exceptions import end_of, is_refused_key
-from tooltrial.agents.deployed.loading import load_object
 from tooltrial.agents.deployed.node_threads import thread_per_node
 from tooltrial.agents.deployed.replies import excerpt, read_reply
 from tooltrial.agents.deployed.reported_calls import as_data, conversation, result_text
 from tooltrial.agents.deployed.shapes import check_request, filled, question_of
-from tooltrial.agents.episode import Episode, TrialEnded
+from tooltrial.agents.episode import Episode
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import AgentSpec
+from tooltrial.records.trial import NoAnswer
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe, root_cause
+from tooltrial.system.user_modules import load_object
 
 
 class PythonAgent(Agent):
@@ -39,15 +40,18 @@ class PythonAgent(Agent):
         episode.trial.unreported = ["calls"]
         try:
             return str(await self._answer(episode))
-        except TrialEnded:
+        except NoAnswer:
             raise
         except (Exception, SystemExit) as error:
             kinds = " ".join(kind.__name__ for kind in type(root_cause(error)).__mro__)
             message = f"The agent raised {excerpt(describe(error))}"
-            raise RunError(message) if is_refused_key(kinds) else TrialEnded(end_of(kinds), message) from None
+            raise RunError(message) if is_refused_key(kinds) else NoAnswer(end_of(kinds), message) from None
 
     def _load(self) -> Callable[[Episode], Any]:
-        found = load_object(self._spec.target)
+        place, _, name = (target := self._spec.target).rpartition(":")
+        if not place or not all(part.isidentifier() for part in name.split(".")):
+            raise InputError(f"Name the agent as http(s)://URL, module:object or FILE.py:object, not '{target}'.")
+        found = load_object(target, "agent")
         if hasattr(found, "add_node") and hasattr(found, "compile"):
             try:
                 found = found.compile()

@@ -4,14 +4,15 @@ from typing import Any
 
 from tooltrial.agents.deployed.reported_calls import MAX_CALLS, conversation, reported_call, result_text
 from tooltrial.agents.deployed.shapes import ABSENT, value_at
-from tooltrial.agents.episode import Episode, TrialEnded
+from tooltrial.agents.episode import Episode
 from tooltrial.records.experiment import AgentSpec
+from tooltrial.records.trial import NoAnswer
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import one_line
 
 
-def wrong_shape(finding: str) -> TrialEnded:
-    return TrialEnded("server_error", f"The agent's reply has the wrong shape: {finding}")
+def wrong_shape(finding: str) -> NoAnswer:
+    return NoAnswer("server_error", f"The agent's reply has the wrong shape: {finding}")
 
 
 def excerpt(data: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_jsonable_python
 
-from tooltrial.backends.toolbox import MAX_RESULT_CHARACTERS
+from tooltrial.backends.wrappers.cut import cut
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
@@ -52,10 +52,7 @@ def result_text(result: Any) -> str:
     """Text as it is, a list of text blocks as their text, and anything else as JSON."""
     if isinstance(result, list) and result and all(map(_is_text_block, result)):
         result = "\n".join(block["text"] for block in result)
-    text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
-    if len(text) > MAX_RESULT_CHARACTERS:
-        return f"{text[:MAX_RESULT_CHARACTERS]}\n[cut: the result had {len(text):,} characters]"
-    return text
+    return cut(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str))
 
 
 def _is_text_block(block: Any) -> bool:

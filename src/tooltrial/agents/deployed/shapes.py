@@ -34,7 +34,7 @@ def question_of(episode: Episode) -> str:
 def filled(template: Any, episode: Episode) -> Any:
     """Fills strings, not JSON text, and in one pass: whatever the question holds, it stays data."""
     if isinstance(template, str):
-        values = {"question": question_of(episode), "id": episode.task.id}
+        values = {"question": question_of(episode), "id": episode.trial.task_id}
         return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
     if isinstance(template, dict):
         return {key: filled(value, episode) for key, value in template.items()}

@@ -1,22 +1,24 @@
 """The mcp backend: one lasting session with a server, over stdio, streamable HTTP or SSE."""
 
 import logging
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar, cast
+from importlib import import_module
+from typing import Any, TypeVar
 
 import anyio
 import httpx
-from mcp import ClientSession, McpError, types
+from mcp import McpError, types
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from tooltrial.backends.base import ServerFailure
-from tooltrial.backends.mcp.adapted import AdaptedBackend
+from tooltrial.backends.base import ServerFailure, ToolResult
 from tooltrial.backends.mcp.owner import ContextEnded, OwnedContext
-from tooltrial.backends.mcp.sampling import open_session
-from tooltrial.backends.mcp.stdio import StdioServer
-from tooltrial.records.tools import ServerInfo
-from tooltrial.servers.cancellation import cancelling_remotely
+from tooltrial.backends.mcp.results import McpShapedBackend
+from tooltrial.backends.mcp.session import Session
+from tooltrial.backends.mcp.stdio import StdioServer, Streams
+from tooltrial.records.tools import ServerInfo, ServerSpec
 from tooltrial.system.errors import TooltrialError, describe, describe_invalid
 
 T = TypeVar("T")
@@ -27,9 +29,13 @@ _SESSION_LOST = {(types.CONNECTION_CLOSED, "Connection closed"), (32600, "Sessio
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
-class McpBackend(AdaptedBackend):
-    _connection: OwnedContext[ClientSession] | None = None
+class McpBackend(McpShapedBackend):
+    _connection: OwnedContext[Session] | None = None
     _stdio: StdioServer | None = None
+
+    @classmethod
+    def preload(cls) -> None:
+        import_module("langchain_mcp_adapters.tools")
 
     async def open(self) -> ServerInfo:
         self._connection = OwnedContext(self._connect())
@@ -64,12 +70,8 @@ class McpBackend(AdaptedBackend):
                 return tools
         raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
 
-    async def send_call(self, request: types.CallToolRequest) -> types.CallToolResult:
-        async def send() -> types.CallToolResult:
-            sending = self._session.send_request(types.ClientRequest(request), types.CallToolResult)
-            return await cancelling_remotely(self._session, sending)
-
-        return await self._request(send())
+    async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
+        return await self._request(self._session.call_adapted(tool, args, meta))
 
     async def ping(self) -> None:
         try:
@@ -89,19 +91,10 @@ class McpBackend(AdaptedBackend):
             await self._connection.leave()
 
     @asynccontextmanager
-    async def _connect(self) -> AsyncIterator[ClientSession]:
-        if self.spec.url is None:
-            self._stdio = StdioServer(self.spec)
-            async with self._stdio.connect() as streams, open_session(streams, self.completer) as session:
-                yield session
-            return
-        from langchain_mcp_adapters.sessions import Connection, create_session
-
-        transport = "sse" if self.spec.transport == "sse" else "streamable_http"
-        # Our own deadlines apply; a quiet stream is no failure.
-        patience = {"timeout": 86_400, "sse_read_timeout": 86_400}
-        connection = {"transport": transport, "url": self.spec.url, "headers": self.spec.headers, **patience}
-        async with create_session(cast(Connection, connection)) as session:
+    async def _connect(self) -> AsyncIterator[Session]:
+        self._stdio = StdioServer(self.spec) if self.spec.url is None else None
+        transport = self._stdio.connect() if self._stdio else _over_http(self.spec)
+        async with transport as streams, Session(streams, self.completer) as session:
             yield session
 
     async def _request(self, request: Coroutine[Any, Any, T]) -> T:
@@ -121,6 +114,19 @@ class McpBackend(AdaptedBackend):
         if isinstance(cause, ServerFailure | TooltrialError):
             return cause
         return ServerFailure(_explain(cause))
+
+
+@asynccontextmanager
+async def _over_http(spec: ServerSpec) -> AsyncIterator[Streams]:
+    assert spec.url is not None
+    # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
+    client = httpx.AsyncClient(headers=spec.headers, timeout=None, limits=httpx.Limits(max_connections=None))
+    if spec.transport == "sse":
+        async with sse_client(spec.url, httpx_client_factory=lambda *_, **__: client) as streams:
+            yield streams
+    else:
+        async with client, streamable_http_client(spec.url, http_client=client) as (incoming, outgoing, _):
+            yield incoming, outgoing
 
 
 def _explain(cause: BaseException | None) -> str:

@@ -1,23 +1,70 @@
-"""An MCP result as the one string that the model reads."""
+"""MCP's tools and results as ours. The mcp and native backends share all of it, so the model cannot tell them apart."""
 
 import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
 
-from mcp import types
+from jsonschema import Draft202012Validator
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from mcp import McpError, types
 from pydantic import ValidationError
+from referencing import Registry
 
-from tooltrial.backends.base import ToolResult
+from tooltrial.backends.base import Backend, ToolResult
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.servers.signals import META_KEY, Signals
+from tooltrial.system.errors import describe
 
 
-def flatten(result: types.CallToolResult) -> ToolResult:
+class McpShapedBackend(Backend):
+    @abstractmethod
+    async def fetch_tools(self) -> list[types.Tool]: ...
+
+    @abstractmethod
+    async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult: ...
+
+    async def list_tools(self) -> list[ToolDefinition]:
+        self._tools = {tool.name: (tool, _OutputSchema(tool.outputSchema)) for tool in await self.fetch_tools()}
+        return [
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description or "",
+                input_schema=tool.inputSchema,
+                output_schema=tool.outputSchema,
+                annotations=tool.annotations.model_dump(exclude_none=True) if tool.annotations else {},
+            )
+            for tool, _ in self._tools.values()
+        ]
+
+    async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
+        if name not in self._tools:
+            return ToolResult(f"The server no longer offers '{name}'.", is_error=True)
+        tool, output_schema = self._tools[name]
+        try:
+            result = await self.send_call(tool, args, meta)
+        except McpError as error:
+            return ToolResult(error.error.message, is_error=True)
+        if not result.is_error and (mismatch := output_schema.mismatch(result.structured)):
+            return ToolResult(mismatch, is_error=True, signals=result.signals)
+        return result
+
+
+def text_of(result: types.CallToolResult) -> str:
+    """The one string that the model reads."""
     text = "\n".join(map(_block_text, result.content))
     if not text.strip() and result.structuredContent is not None:
-        text = json.dumps(result.structuredContent, ensure_ascii=False)
+        return json.dumps(result.structuredContent, ensure_ascii=False)
+    return text
+
+
+def signals_of(result: types.CallToolResult) -> Signals:
     try:
-        signals = Signals.model_validate((result.meta or {}).get(META_KEY, {}))
+        return Signals.model_validate((result.meta or {}).get(META_KEY, {}))
     except ValidationError:
-        signals = Signals()
-    return ToolResult(text, result.isError, result.structuredContent, signals)
+        return Signals()
 
 
 def _block_text(block: types.ContentBlock) -> str:
@@ -32,3 +79,27 @@ def _block_text(block: types.ContentBlock) -> str:
             return f"[binary resource, not shown: {block.resource.uri}]"
         case _:
             return f"[{block.type}, not shown: {block.mimeType}]"
+
+
+class _OutputSchema:
+    """Compiled once, where the SDK would compile it for every call."""
+
+    def __init__(self, schema: dict[str, Any] | None) -> None:
+        self._schema = schema
+
+    @cached_property
+    def _validator(self) -> Validator:
+        assert self._schema is not None
+        # An empty registry: a remote $ref is never fetched.
+        return validator_for(self._schema, default=Draft202012Validator)(self._schema, registry=Registry())
+
+    def mismatch(self, structured: Any) -> str | None:
+        if self._schema is None:
+            return None
+        if structured is None:
+            return "The tool has an output schema, but returned no structured content."
+        try:
+            error = next(self._validator.iter_errors(structured), None)
+        except Exception as broken:
+            return f"The tool's output schema cannot be used: {describe(broken)}"
+        return f"The result does not match the tool's output schema: {error.message}" if error else None

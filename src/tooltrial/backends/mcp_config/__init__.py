@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from tooltrial.backends.mcp_config.entries import is_disabled, server_from_entry
 from tooltrial.backends.mcp_config.variables import Variables
 from tooltrial.records.tools import ServerSpec
@@ -17,9 +19,12 @@ __all__ = ["read_mcp_config"]
 _SECTIONS = ("mcpServers", "servers", "mcp.servers", "mcp_servers", "mcp_pool")
 
 
-def read_mcp_config(path: Path) -> list[ServerSpec]:
-    """The enabled servers, with variables filled in and secrets remembered for masking."""
-    config = read_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else read_json(path)
+def read_mcp_config(source: Path | dict[str, Any]) -> list[ServerSpec]:
+    """The enabled servers of a file or its content, with variables filled in and secrets remembered for masking."""
+    if isinstance(source, dict):
+        path, config = Path("mcp_config"), to_jsonable_python(source, fallback=str)
+    else:
+        path, config = source, read_yaml(source) if source.suffix.lower() in (".yaml", ".yml") else read_json(source)
     if not isinstance(config, dict):
         raise InputError(f'{path} must hold an object such as {{"mcpServers": {{"NAME": {{"command": ...}}}}}}.')
     if isinstance(config.get("mcp"), dict):  # VS Code's settings.json

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tooltrial.envs.base import Env, Finding, Stage, UserServers
+from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.bfcl.files import read_bfcl
 from tooltrial.eval_functions.calls.bfcl import FUNCTIONS, gold_calls
 from tooltrial.records.arm import Arm
@@ -36,11 +36,13 @@ class BfclEnv(Env):
         return "bfcl_match"
 
     @asynccontextmanager
-    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
         if task is None:
             raise InputError("BFCL has no tools outside a task. Run it with --benchmark --tasks FILE.")
         settings = {"functions": json.dumps(task.metadata[FUNCTIONS])}
-        yield Stage([ServerSpec(name="bfcl", registry="tooltrial.servers.bfcl:build", settings=settings, fresh=True)])
+        yield TrialWorld(
+            [ServerSpec(name="bfcl", registry="tooltrial.servers.bfcl:build", settings=settings, fresh=True)]
+        )
 
     async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:
         return [

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env, Finding, Stage, UserServers
+from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.database.checks import check_task
 from tooltrial.envs.database.execution import execute
 from tooltrial.envs.database.golds import gold_queries
@@ -77,15 +77,15 @@ class DatabaseEnv(Env):
                 database.close()
 
     @asynccontextmanager
-    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
-        yield Stage(
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
+        yield TrialWorld(
             [
                 spec.filled({"db": _database_name(task)}) if "{db}" in spec.model_dump_json() else spec
                 for spec in arm.servers
             ]
         )
 
-    async def observe(self, task: Task, trial: Trial, stage: Stage) -> None:
+    async def observe(self, task: Task, trial: Trial, stage: TrialWorld) -> None:
         if task.sql is not None and trial.calls:
             async with self._comparing:
                 seen = await in_thread(partial(execute, self._database_for(task), task, trial.calls))

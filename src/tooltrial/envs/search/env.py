@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env, Finding, Stage, UserServers
+from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.search.variants import REGISTRY, server_variants
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
@@ -27,6 +27,10 @@ class SearchEnv(Env):
         'If you cannot find or do not know the answer, say "unknown".'
     )
     tasks_file = Path(__file__).with_name("tasks.jsonl")
+    variables = (
+        *("BRAVE_", "TAVILY_", "EXA_", "FIRECRAWL_", "BOCHA_", "IQS_", "ALIYUN_IQS_"),
+        *("SEARXNG_", "BING_", "DUCKDUCKGO_", "DDGS_"),
+    )
     few_shot_file = Path(few_shot_data.__file__).with_name("search.json")
 
     def __init__(self, settings: Mapping[str, str]) -> None:
@@ -65,7 +69,7 @@ class SearchEnv(Env):
         ]
 
     @asynccontextmanager
-    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
         """Finds a missing key before anything is spent, and indexes outside the time limit on a server's start.
 
         It is not left to `open`, which does not know the arms: `--arms none` needs no key.
@@ -74,7 +78,7 @@ class SearchEnv(Env):
             if server.registry == REGISTRY and (settings := SearchSettings.parse(server.settings)) not in self._ready:
                 await in_thread(partial(make_provider, settings))
                 self._ready.add(settings)
-        yield Stage(arm.servers)
+        yield TrialWorld(arm.servers)
 
     async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:
         """Only the local provider is asked, since a hosted one would charge."""

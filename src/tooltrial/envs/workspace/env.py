@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env, Finding, Stage, UserServers
+from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.workspace.git import GitError
 from tooltrial.envs.workspace.predictions import DIFF, write_predictions
 from tooltrial.envs.workspace.repositories import Commit, find_commits
@@ -92,7 +92,7 @@ class WorkspaceEnv(Env):
         yield
 
     @asynccontextmanager
-    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[Stage]:
+    async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
         if self._settings.folder:
             yield self._stage_in(self._settings.sandbox_in(existing_folder("folder", self._settings.folder)), arm)
             return
@@ -105,7 +105,7 @@ class WorkspaceEnv(Env):
             finally:
                 del self._staged[str(workspace.folder)]
 
-    async def observe(self, task: Task, trial: Trial, stage: Stage) -> None:
+    async def observe(self, task: Task, trial: Trial, stage: TrialWorld) -> None:
         workspace = self._staged[stage.values[_FOLDER]]
         if self._settings.keep:
             workspace.is_kept, trial.evidence["folder"] = True, str(workspace.folder)
@@ -159,7 +159,7 @@ class WorkspaceEnv(Env):
         tools = ToolSettings(sandbox=sandbox, command_timeout=settings.command_timeout, max_output=settings.max_output)
         return _SERVER.model_copy(update={"settings": {"tools": tools.model_dump_json()}})
 
-    def _stage_in(self, sandbox: Sandbox, arm: Arm) -> Stage:
+    def _stage_in(self, sandbox: Sandbox, arm: Arm) -> TrialWorld:
         values = {_FOLDER: str(sandbox.folder)}
         servers = [
             self._server_in(sandbox)
@@ -167,7 +167,7 @@ class WorkspaceEnv(Env):
             else server.filled(values).model_copy(update={"fresh": True})
             for server in arm.servers
         ]
-        return Stage(servers, values)
+        return TrialWorld(servers, values)
 
     async def _try_sandbox(self, task_id: str) -> None:
         """A sandbox that does not start, or starts elsewhere, would fail every check and look like a bad agent."""

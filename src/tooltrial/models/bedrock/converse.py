@@ -1,24 +1,29 @@
-"""Requests and replies of the Converse API, through ChatBedrockConverse."""
+"""Requests and replies of the Converse API, through ChatBedrockConverse.
+
+It would rewrite every schema for each request, and drop parts such as `"default": null`; botocore would then walk them
+all again. So the tools are encoded once. tests/models/test_short_cut.py holds the requests and results equal to its.
+"""
 
 import base64
 import hashlib
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, BaseMessage
+from langsmith import tracing_context
 
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.bedrock.errors import bedrock_failure
-from tooltrial.models.bedrock.short_cut import ShortCut, add_hooks
-from tooltrial.models.failures import failure
+from tooltrial.models.failures import failure, is_our_own_fault
 from tooltrial.models.history import own_reasoning, result_text
-from tooltrial.models.langchain_messages import system_messages, to_langchain
-from tooltrial.models.replies import Draft, DraftCall, usage_from
+from tooltrial.models.langchain.messages import for_provider, system_messages
+from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall, usage_from
 from tooltrial.models.schemas import bedrock_schema
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
@@ -26,6 +31,8 @@ from tooltrial.records.usage import Usage
 
 _LEGAL_ID = re.compile(r"[a-zA-Z0-9_.:-]{1,64}")
 _SET_ASIDE = "tooltrial_calls_and_usage"
+_UNREADABLE = (ResponseParserError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_is_ours = ContextVar("is_ours", default=False)
 
 
 def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrockConverse:
@@ -39,13 +46,17 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
         client=client,
         bedrock_client=client,  # never called, once the base model is given
         max_tokens=settings.max_output_tokens,
-        disable_streaming=True,
     )
     if (chat.profile or {}).get("temperature") is not False:
         chat.temperature = settings.temperature
-    add_hooks(client)
-    client.meta.events.register("after-call.bedrock-runtime.Converse", _set_aside)
     return chat
+
+
+def add_hooks(client: Any) -> None:
+    """They act only on requests that `Converse` sends."""
+    client.meta.events.register("before-parameter-build.bedrock-runtime.Converse", _take_tools_out)
+    client.meta.events.register("before-call.bedrock-runtime.Converse", _put_tools_in)
+    client.meta.events.register("after-call.bedrock-runtime.Converse", _set_aside)
 
 
 class Converse:
@@ -54,17 +65,23 @@ class Converse:
     def __init__(self, chat: ChatBedrockConverse, prefix: Prefix) -> None:
         self._chat = chat
         self._has_tools = bool(prefix.tools)
-        self._short_cut = ShortCut(chat, [_write_tool(tool, chat.model_id) for tool in prefix.tools])
+        # LangChain hands bytes on untouched, and the hooks carry them past botocore's serialiser.
+        tools = [_write_tool(tool, chat.model_id) for tool in prefix.tools]
+        self._options: dict[str, Any] = {"toolConfig": json.dumps({"tools": tools}).encode()} if tools else {}
         self._opening = system_messages(prefix.system) + self._write(prefix.examples)
 
     def send(self, messages: Sequence[Message]) -> Draft:
-        """Blocks until the reply has come."""
+        """Blocks until the reply has come. Run it in a context of its own."""
         request = self._opening + self._write(messages)
+        _is_ours.set(True)
         try:
-            reply = self._short_cut.invoke(request)
+            with tracing_context(enabled=False):  # the agent reports the turn, with its calls and tokens
+                reply = self._chat.invoke(request, {"callbacks": []}, **self._options)
         except (BotoCoreError, ClientError) as error:
             raise bedrock_failure(self._chat.model_id, error) from None
-        except (ResponseParserError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except _UNREADABLE as error:
+            if is_our_own_fault(error):
+                raise
             raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
         return _read(reply)
 
@@ -74,9 +91,9 @@ class Converse:
     def _write_message(self, message: Message) -> BaseMessage:
         message = _with_legal_ids(message) if self._has_tools else _as_plain_text(message)
         if message.role != "tool" and not (message.text.strip() or message.calls):
-            return to_langchain(Message(role=message.role, text="(nothing)"))
+            return for_provider(Message(role=message.role, text="(nothing)"))
         reasoning = own_reasoning(message, self._chat.model_id, "reasoning_content")
-        return to_langchain(message, [_recoded(block, base64.b64decode) for block in reasoning])
+        return for_provider(message, [_recoded(block, base64.b64decode) for block in reasoning])
 
 
 def _write_tool(tool: ToolDefinition, model: str) -> dict[str, Any]:
@@ -107,10 +124,19 @@ def _as_plain_text(message: Message) -> Message:
     return Message(role=message.role, text="\n".join([message.text, *calls]).strip()) if calls else message
 
 
+def _take_tools_out(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    context["encoded_tools"] = params.pop("toolConfig", None) if _is_ours.get() else None
+
+
+def _put_tools_in(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
+    if tools := context["encoded_tools"]:
+        params["body"] = params["body"].removesuffix(b"}") + b', "toolConfig": ' + tools + b"}"
+
+
 def _set_aside(parsed: dict[str, Any], **_: Any) -> None:
     """Runs before LangChain reads a reply: it raises on missing usage, and on a call with no id or odd arguments."""
     message = parsed.get("output", {}).get("message")
-    if message is not None:
+    if message is not None and _is_ours.get():
         blocks = message.get("content", [])
         message["content"] = [block for block in blocks if "toolUse" not in block]
         parsed[_SET_ASIDE] = [block["toolUse"] for block in blocks if "toolUse" in block], parsed.get("usage", {})
@@ -131,8 +157,8 @@ def _read(reply: AIMessage) -> Draft:
         calls=calls,
         usage=_read_usage(counts),
         reasoning=[_recoded(block, lambda data: base64.b64encode(data).decode()) for block in reasoning],
-        cut_off=stop in ("max_tokens", "model_context_window_exceeded"),
-        filtered=stop in ("guardrail_intervened", "content_filtered"),
+        cut_off=stop in CUT_OFF,
+        filtered=stop in FILTERED,
     )
 
 

@@ -4,8 +4,8 @@ import re
 
 from botocore import exceptions
 
-from tooltrial.models.base import ModelFailure
-from tooltrial.models.failures import FailureKind, failure, kind_of_status
+from tooltrial.models.base import FailureKind, ModelFailure
+from tooltrial.models.failures import failure, kind_of_status
 
 _KINDS: dict[str, FailureKind] = {
     "ThrottlingException": "throttled",

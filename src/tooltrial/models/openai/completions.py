@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltrial.models.history import legal_name, own_reasoning, result_text
 from tooltrial.models.openai.bodies import read_usage
-from tooltrial.models.replies import Draft, DraftCall
+from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall
 from tooltrial.models.schemas import openai_schema
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
@@ -62,8 +62,8 @@ def read_completion(completion: Any) -> Draft:
         calls=[_read_call(call) for call in calls],
         usage=read_usage(completion),
         reasoning=reasoning,
-        cut_off=ending == "length",
-        filtered=ending == "content_filter",
+        cut_off=ending in CUT_OFF,
+        filtered=ending in FILTERED,
     )
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from tooltrial.models.base import ModelFailure
-from tooltrial.models.failures import FailureKind, failure, kind_of_status
+from tooltrial.models.base import FailureKind, ModelFailure
+from tooltrial.models.failures import failure, kind_of_status
 
 # The status alone misleads: an empty balance is a 429 at OpenAI, and a bad key or model is a 400 elsewhere.
 _FATAL = re.compile(

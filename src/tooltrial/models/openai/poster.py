@@ -4,62 +4,49 @@ The SDK's own sending costs a third of a trial's CPU time, and more as connectio
 tests/models/test_short_cut.py holds these requests equal to the SDK's.
 """
 
-import json
 from urllib.request import getproxies
 
 import aiohttp
 import httpx2
 import openai
-from openai._models import FinalRequestOptions
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _IDLE_SECONDS = 5.0
 _MAX_HEADER_BYTES = 2**16
 
 
-def encode(data: object) -> bytes:
-    return _ENCODER.encode(data).encode(errors="replace")
-
-
 class Poster:
-    """Raises the SDK's errors, and leaves proxies, redirects and a password in the URL to it."""
+    """Raises the SDK's connection error, and leaves proxies, redirects and a password in the URL to it."""
 
-    def __init__(self, client: openai.AsyncOpenAI) -> None:
+    def __init__(self, client: openai.AsyncOpenAI, http: httpx2.AsyncClient) -> None:
         self._client = client
-        self._templates: dict[str, tuple[httpx2.Request, dict[str, str]]] = {}
+        timeout = httpx2.Timeout(client.timeout)
+        stated = {"x-stainless-retry-count": "0", "x-stainless-read-timeout": str(timeout.read)}
+        stated |= {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
+        self._template = http.build_request("POST", client.base_url, headers=client.auth_headers | stated)
+        self._headers = {name: value for name, value in self._template.headers.items() if name != "content-length"}
         is_direct = not (getproxies().keys() & {"http", "https", "all"} or client.base_url.userinfo)
-        self._session = _create_session(httpx2.Timeout(client.timeout)) if is_direct else None
+        self._session = _create_session(timeout) if is_direct else None
 
-    async def post(self, path: str, content: bytes) -> bytes:
-        if self._session is not None:
-            response = await self._send(self._session, path, content)
-            if response.is_success:
-                return response.content
-            if not response.is_redirect:
-                raise self._client._make_status_error_from_response(response)
-        return await self._client.post(path, content=content, cast_to=bytes)
+    async def post(self, path: str, content: bytes) -> httpx2.Response:
+        if self._session is not None and not (response := await self._send(self._session, path, content)).is_redirect:
+            return response
+        try:
+            return await self._client.post(path, content=content, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            return error.response
 
     async def close(self) -> None:
         if self._session is not None:
             await self._session.close()
 
     async def _send(self, session: aiohttp.ClientSession, path: str, content: bytes) -> httpx2.Response:
-        request, headers = self._template(path)
+        url = f"{self._client.base_url}{path}"
         try:
-            async with session.post(str(request.url), data=content, headers=headers, allow_redirects=False) as reply:
+            async with session.post(url, data=content, headers=self._headers, allow_redirects=False) as reply:
                 # httpx decompresses, since its Accept-Encoding was sent.
-                return httpx2.Response(
-                    reply.status, headers=reply.raw_headers, content=await reply.read(), request=request
-                )
+                return httpx2.Response(reply.status, headers=reply.raw_headers, content=await reply.read())
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, httpx2.DecodingError, OSError) as error:
-            raise openai.APIConnectionError(request=request) from error
-
-    def _template(self, path: str) -> tuple[httpx2.Request, dict[str, str]]:
-        if path not in self._templates:
-            request = self._client._build_request(FinalRequestOptions(method="post", url=path, content=b"{}"))
-            headers = {name: value for name, value in request.headers.items() if name != "content-length"}
-            self._templates[path] = request, headers
-        return self._templates[path]
+            raise openai.APIConnectionError(request=self._template) from error
 
 
 def _create_session(timeout: httpx2.Timeout) -> aiohttp.ClientSession:

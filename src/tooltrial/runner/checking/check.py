@@ -18,7 +18,7 @@ from tooltrial.runner.checking.expected_calls import check_expected_calls
 from tooltrial.runner.checking.preflight import destructive_warning, provider_refusals, unknown_labels
 from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import open_arms
 from tooltrial.system.errors import InputError, RunError
 
 
@@ -32,12 +32,12 @@ async def check(experiment: Experiment, against: RunFolder | None, progress: Pro
     report = CheckReport()
     plan = _plan(experiment, report)
     try:
-        async with Workbench(plan, progress, with_models=False) as bench:
-            report.arms = [info for info in bench.arms.values() if info.arm.backend]
-            report.findings += [*_definition_findings(report.arms), *provider_refusals(bench), *unknown_labels(bench)]
-            if warning := destructive_warning(bench):
+        async with open_arms(plan, progress, with_models=False) as opened:
+            report.arms = [info for info in opened.infos.values() if info.arm.backend]
+            report.findings += [*_definition_findings(report.arms), *provider_refusals(opened), *unknown_labels(opened)]
+            if warning := destructive_warning(opened):
                 progress.warning(warning)
-            report.findings += await check_expected_calls(bench)
+            report.findings += await check_expected_calls(opened)
             report.findings += await next(iter(plan.envs.values())).check_tasks(list(plan.tasks.values()))
     except RunError as error:
         report.findings += await _failing_servers(plan, progress) or [Finding("error", "Set-up", str(error))]
@@ -71,8 +71,10 @@ async def _failing_servers(plan: Plan, progress: Progress) -> list[Finding]:
     for arm in alone.values() if len(alone) > 1 else ():
         subject = f"Server '{arm.servers[0].name}'"
         try:
-            async with Workbench(replace(plan, arms={arm.name: arm}), progress, with_models=False) as bench:
-                findings.append(Finding("note", subject, f"lists {counted(len(bench.arms[arm.name].tools), 'tool')}."))
+            async with open_arms(replace(plan, arms={arm.name: arm}), progress, with_models=False) as opened:
+                findings.append(
+                    Finding("note", subject, f"lists {counted(len(opened.infos[arm.name].tools), 'tool')}.")
+                )
         except RunError as error:
             findings.append(Finding("error", subject, str(error)))
     return findings if any(finding.level == "error" for finding in findings) else []

@@ -11,7 +11,7 @@ from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
 from tooltrial.runner.checking.preflight import refuse_bad_set_up
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import open_arms
 
 TOKENS_PER_REPLY = 60
 TOKENS_PER_RESULT = 100
@@ -28,9 +28,9 @@ class Estimate:
 
 async def estimate(plan: Plan, progress: Progress) -> dict[str, Estimate]:
     """By arm. The servers are started, since their definitions are most of a prompt."""
-    async with Workbench(plan, progress, with_models=False) as bench:
-        refuse_bad_set_up(bench)
-    return {name: _estimate_arm(plan, info) for name, info in bench.arms.items()}
+    async with open_arms(plan, progress, with_models=False) as opened:
+        refuse_bad_set_up(opened)
+    return {name: _estimate_arm(plan, info) for name, info in opened.infos.items()}
 
 
 def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:

@@ -10,15 +10,16 @@ from tooltrial.eval_functions.answers.scorers import match_answer
 from tooltrial.records.task import ExpectedCall, Task
 from tooltrial.records.trial import ToolCall
 from tooltrial.report.numbers import counted
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import OpenArms
+from tooltrial.runner.running.trials import live_equipment
 from tooltrial.system.clock import Clock
 from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line
 
 
-async def check_expected_calls(bench: Workbench) -> list[Finding]:
+async def check_expected_calls(opened: OpenArms) -> list[Finding]:
     """A server that asks a model is left alone, since that would spend tokens."""
-    plan = bench.plan
+    plan = opened.plan
     callable_arms = [arm for arm in plan.arms.values() if arm.backend and not any(spec.model for spec in arm.servers)]
     # Arms with the same servers are one set-up; over MCP is how its users reach it.
     arms = {str(arm.servers): arm for arm in sorted(callable_arms, key=lambda arm: arm.backend == "mcp")}
@@ -28,8 +29,8 @@ async def check_expected_calls(bench: Workbench) -> list[Finding]:
         for task in tasks:
             subject = f"Task '{task.id}'" + (f" on {arm.name}" if len(arms) > 1 else "")
             try:
-                async with bench.setting(task, arm) as setting:
-                    calls = await _send(task, setting.toolbox)
+                async with live_equipment(opened, task, arm) as given:
+                    calls = await _send(task, given.toolbox)
             except ServerDown as down:
                 findings.append(Finding("error", subject, str(down)))
                 continue

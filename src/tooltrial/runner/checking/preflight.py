@@ -4,49 +4,49 @@ from collections.abc import Iterator
 
 from tooltrial.envs.base import Finding
 from tooltrial.records.usage import Usage
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.system.errors import InputError, did_you_mean
 
 _NAMES_SHOWN = 8
 
 
-def refuse_bad_set_up(bench: Workbench) -> None:
-    if problems := [*unknown_labels(bench), *provider_refusals(bench)]:
+def refuse_bad_set_up(opened: OpenArms) -> None:
+    if problems := [*unknown_labels(opened), *provider_refusals(opened)]:
         lines = [f"{problem.subject}: {problem.message}" for problem in problems[:_NAMES_SHOWN]]
         more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
         raise InputError("\n".join([*lines, *more]))
-    if bench.plan.experiment.max_cost is not None:
-        for model, gateway in bench.gateways.items():
+    if opened.plan.experiment.max_cost is not None:
+        for model, gateway in opened.gateways.items():
             if gateway.cost(Usage(input_tokens=1, output_tokens=1)) is None:
                 raise InputError(f"--max-cost needs a price for {model}: give one with --price, or use --max-tokens.")
 
 
-def unknown_labels(bench: Workbench) -> Iterator[Finding]:
+def unknown_labels(opened: OpenArms) -> Iterator[Finding]:
     """Labels that name no tool would make every arm look bad at choosing."""
-    plan = bench.plan
+    plan = opened.plan
     has_unseen_tools = any(arm.is_outside or plan.envs[name].tools_vary_by_task for name, arm in plan.arms.items())
-    if has_unseen_tools or not bench.tool_names:
+    if has_unseen_tools or not opened.tool_names:
         return
     for task in plan.tasks.values():
         labels = [*task.accepted_tools, *(call.tool for call in task.expected_calls or [])]
         for label in dict.fromkeys(labels):
-            if label not in bench.tool_names:
-                hint = did_you_mean(label, sorted(bench.tool_names))
+            if label not in opened.tool_names:
+                hint = did_you_mean(label, sorted(opened.tool_names))
                 yield Finding("error", f"Task '{task.id}'", f"the label '{label}' names no tool.{hint}")
 
 
-def provider_refusals(bench: Workbench) -> Iterator[Finding]:
+def provider_refusals(opened: OpenArms) -> Iterator[Finding]:
     from tooltrial.models.tool_checks import provider_problems
 
-    for name, info in bench.arms.items():
+    for name, info in opened.infos.items():
         if info.arm.model:
             yield from (
                 Finding("error", f"Arm '{name}'", text) for text in provider_problems(info.arm.model, info.tools)
             )
 
 
-def destructive_warning(bench: Workbench) -> str | None:
-    marked = (tool for info in bench.arms.values() for tool in info.tools if tool.annotations.get("destructiveHint"))
+def destructive_warning(opened: OpenArms) -> str | None:
+    marked = (tool for info in opened.infos.values() for tool in info.tools if tool.annotations.get("destructiveHint"))
     names = list(dict.fromkeys(tool.name for tool in marked if not tool.annotations.get("readOnlyHint")))
     if not names:
         return None

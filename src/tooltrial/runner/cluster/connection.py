@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+from tooltrial.models.catalog import is_local, resolve_model_id
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe
@@ -32,8 +33,11 @@ def refuse_unfit(plan: Plan, address: str) -> None:
     require_extra("ray", "ray", purpose="--ray")
     if address != LOCAL:
         _host_and_port(address)
-    inner = [spec.model or "" for arm in plan.arms.values() for spec in arm.servers]
-    if any(model.startswith("local:") for model in (*plan.models, *inner)):
+    if plan.experiment.model is not None or any(arm.holds_objects for arm in plan.arms.values()):
+        raise InputError(
+            "--ray cannot send a Python object to its workers. Use model_id, and tools that they can import."
+        )
+    if any(is_local(resolve_model_id(model)) for arm in plan.arms.values() for model in arm.models):
         raise InputError(
             "--ray cannot run a local model, which every worker would load anew. "
             "Serve it at an OpenAI-compatible endpoint, and name it with --model-id openai:ID."

@@ -16,8 +16,8 @@ from tooltrial.runner.cluster.link import Link, WorkerLost
 from tooltrial.runner.cluster.messages import Said
 from tooltrial.runner.cluster.parcel import pack
 from tooltrial.runner.cluster.worker import Worker
+from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.provenance import library_versions
-from tooltrial.runner.running.workbench import Workbench
 from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import RunError
 
@@ -27,8 +27,8 @@ _CLOSING_SECONDS = 10
 
 
 @asynccontextmanager
-async def open_cluster(bench: Workbench, address: str) -> AsyncIterator["Cluster"]:
-    cluster = Cluster(bench, address)
+async def open_cluster(opened: OpenArms, address: str) -> AsyncIterator["Cluster"]:
+    cluster = Cluster(opened, address)
     async with connected(address, most_workers=cluster.most_workers):
         try:
             await cluster.start()
@@ -38,10 +38,10 @@ async def open_cluster(bench: Workbench, address: str) -> AsyncIterator["Cluster
 
 
 class Cluster:
-    def __init__(self, bench: Workbench, address: str) -> None:
-        plan = bench.plan
+    def __init__(self, opened: OpenArms, address: str) -> None:
+        plan = opened.plan
         self.most_workers = min(plan.concurrency, len(plan.tasks) * plan.experiment.repeats)
-        self._bench = bench
+        self._opened = opened
         self._parcel, self._files = pack(plan, same_machine=address == LOCAL)
         self._actors: dict[Link, Any] = {}
         self._links: list[Link] = []
@@ -49,13 +49,13 @@ class Cluster:
         self._heard: set[str] = set()
 
     async def start(self) -> None:
-        files, tasks = ray.put(self._files), ray.put(self._bench.plan.tasks)
+        files, tasks = ray.put(self._files), ray.put(self._opened.plan.tasks)
         for actor, name in await self._placed_workers():
             actor.serve.remote(self._parcel, files, tasks)
-            self._actors[Link(actor, name, self._bench, self._hear)] = actor
+            self._actors[Link(actor, name, self._opened, self._hear)] = actor
         self._links = list(self._actors)
         await gather_or_cancel([self._admit(link) for link in self._links])
-        self._bench.progress.notice(f"Running on {len(self._links)} Ray worker{'s' * (len(self._links) > 1)}.")
+        self._opened.progress.notice(f"Running on {len(self._links)} Ray worker{'s' * (len(self._links) > 1)}.")
 
     async def run_trial(self, key: TrialKey) -> Trial:
         """A trial comes back once, because nothing more is heard from a worker that was given up."""
@@ -67,7 +67,7 @@ class Cluster:
                 self._give_up(link)
                 continue
             for call in trial.calls:
-                self._bench.progress.call(trial, call)
+                self._opened.progress.call(trial, call)
             return trial
 
     async def close(self) -> None:
@@ -87,8 +87,8 @@ class Cluster:
             self._links.remove(link)
             ray.kill(self._actors[link])
             text = f"The worker on {link.name} was lost. What its unfinished trials had spent is in no total."
-            self._bench.progress.warning(text)
-            self._bench.warnings.append(text)
+            self._opened.progress.warning(text)
+            self._opened.warnings.append(text)
         self._refuse_no_workers()
 
     def _refuse_no_workers(self) -> None:
@@ -97,7 +97,7 @@ class Cluster:
 
     async def _admit(self, link: Link) -> None:
         try:
-            refuse_other_tools(link.name, self._bench.arms, await link.offered_arms())
+            refuse_other_tools(link.name, self._opened.infos, await link.offered_arms())
         except WorkerLost:
             self._give_up(link)
 
@@ -133,13 +133,13 @@ class Cluster:
 
     def _hear(self, said: Said) -> None:
         """Workers tend to say the same things."""
-        if said.text in self._heard or said.text in self._bench.warnings:
+        if said.text in self._heard or said.text in self._opened.warnings:
             return
         self._heard.add(said.text)
         if said.level == "run warning":
-            self._bench.warnings.append(said.text)
+            self._opened.warnings.append(said.text)
         else:
-            (self._bench.progress.notice if said.level == "notice" else self._bench.progress.warning)(said.text)
+            (self._opened.progress.notice if said.level == "notice" else self._opened.progress.warning)(said.text)
 
 
 def version_warnings(worker: str, theirs: Mapping[str, str]) -> list[str]:

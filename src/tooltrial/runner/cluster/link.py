@@ -11,7 +11,7 @@ from tooltrial.records.arm import ArmInfo
 from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.runner.cluster import messages as m
 from tooltrial.runner.cluster.permits import Permits
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.system.errors import RunError
 
 
@@ -20,13 +20,13 @@ class WorkerLost(Exception):
 
 
 class Link:
-    def __init__(self, actor: Any, name: str, bench: Workbench, hear: Callable[[m.Said], None]) -> None:
+    def __init__(self, actor: Any, name: str, opened: OpenArms, hear: Callable[[m.Said], None]) -> None:
         self.name = name
         self.is_lost = False
         self.assigned = 0
         self._actor = actor
         self._hear = hear
-        self._permits = Permits(bench.gateways, self._send)
+        self._permits = Permits(opened.gateways, self._send)
         self._tickets = itertools.count()
         self._unsent: list[m.ToWorker] = []
         self._running: dict[int, asyncio.Future[Trial | None]] = {}

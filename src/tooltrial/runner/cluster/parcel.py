@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tooltrial.envs.catalog import ENVS
+from tooltrial.models.base import Model
+from tooltrial.models.catalog import PROVIDERS
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
@@ -16,9 +18,6 @@ from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.system import redaction
 
-_PROVIDERS = re.compile(r"(OPENAI|AWS|BEDROCK|OTEL)_\w+")
-_SEARCH_PROVIDERS = re.compile(r"(BRAVE|TAVILY|EXA|FIRECRAWL|BOCHA|(ALIYUN_)?IQS|SEARXNG|BING|DUCKDUCKGO|DDGS)_\w+")
-_ENDPOINTS = re.compile(r"OPENAI_(BASE_URL|API_BASE)|AWS_ENDPOINT_URL\w*")
 _OF_THE_MACHINE = re.compile(r"_|PATH|HOME|USER|SHELL|PWD|TMPDIR|HOSTNAME|VIRTUAL_ENV|(PYTHON|LD_|RAY_)\w*")
 
 
@@ -37,7 +36,8 @@ class Parcel:
 
     def settle_in(self, root: Path, files: Files | None) -> None:
         """Make this process see what the driver sees."""
-        for name in [name for name in os.environ if _ENDPOINTS.fullmatch(name)]:
+        endpoints = tuple(start for provider in _providers() for start in provider.endpoint_variables)
+        for name in [name for name in os.environ if name.startswith(endpoints)]:
             del os.environ[name]  # a worker's own endpoint could be another model
         os.environ.update(self.variables)
         redaction.remember_environment()
@@ -66,7 +66,7 @@ class Parcel:
 
 def pack(plan: Plan, *, same_machine: bool) -> tuple[Parcel, Files | None]:
     """The judge and the scorers stay behind: the driver grades."""
-    left_behind: dict[str, object] = {"tasks": None, "judge_model_id": None, "metrics": []}
+    left_behind: dict[str, object] = {"tasks": None, "judge_model_id": None, "metrics": [], "tools": None, "arms": None}
     parcel = Parcel(
         experiment=plan.experiment.model_copy(update={**left_behind, "concurrency": plan.concurrency}),
         env_name=plan.env_name,
@@ -82,7 +82,16 @@ def pack(plan: Plan, *, same_machine: bool) -> tuple[Parcel, Files | None]:
     parcel.arms = {name: _packed_arm(arm, packer) for name, arm in plan.arms.items()}
     for settings in parcel.settings.values():
         settings.update({key: packer.word(value, Path.cwd()) for key, value in settings.items()})
-    parcel.variables = {name: value for name, value in os.environ.items() if _travels(name, plan, packer.literals)}
+    needed = (
+        "OTEL_",
+        *(start for kind in _providers() for start in kind.variables),
+        *ENVS.get(plan.env_name).variables,
+    )
+    parcel.variables = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(needed) or (name in packer.literals and not _OF_THE_MACHINE.fullmatch(name))
+    }
     return parcel, packer.files
 
 
@@ -102,7 +111,5 @@ def _packed_arm(arm: Arm, packer: Packer) -> Arm:
     return arm.model_copy(update={"servers": [*map(packer.server, arm.servers)], "agent_options": options})
 
 
-def _travels(variable: str, plan: Plan, literals: set[str]) -> bool:
-    if _PROVIDERS.fullmatch(variable) or (plan.env_name == "search" and _SEARCH_PROVIDERS.fullmatch(variable)):
-        return True
-    return variable in literals and not _OF_THE_MACHINE.fullmatch(variable)
+def _providers() -> list[type[Model]]:
+    return [PROVIDERS.get(name) for name in PROVIDERS.names()]

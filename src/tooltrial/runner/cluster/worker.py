@@ -1,4 +1,4 @@
-"""A worker: the Ray actor that holds a workbench, with its own lasting server sessions, and runs trials."""
+"""A worker: the Ray actor that holds the open arms, with its own lasting server sessions, and runs trials."""
 
 import asyncio
 import os
@@ -12,8 +12,9 @@ from tooltrial.runner.cluster.files import Files
 from tooltrial.runner.cluster.parcel import Parcel
 from tooltrial.runner.cluster.permits import RemoteThrottle
 from tooltrial.runner.progress import Progress
+from tooltrial.runner.running.open_arms import OpenArms, open_arms
 from tooltrial.runner.running.provenance import library_versions
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.trials import run_trial
 from tooltrial.system.errors import describe
 from tooltrial.system.redaction import redact_message
 
@@ -37,11 +38,11 @@ class Worker(Progress):
             with tempfile.TemporaryDirectory(prefix="tooltrial-worker-") as folder:
                 root = Path(folder).resolve()
                 parcel.settle_in(root, files)
-                async with Workbench(parcel.plan(root, tasks), self) as bench:
-                    for model_id, gateway in bench.gateways.items():
+                async with open_arms(parcel.plan(root, tasks), self) as opened:
+                    for model_id, gateway in opened.gateways.items():
                         gateway.throttle = RemoteThrottle(model_id, self._post, self._permits)
-                    self._post(m.Ready(bench.arms))
-                    await self._obey(bench)
+                    self._post(m.Ready(opened.infos))
+                    await self._obey(opened)
         except Exception as error:
             self._post(m.Closed(redact_message(describe(error))))
         else:
@@ -63,12 +64,12 @@ class Worker(Progress):
     def warning(self, text: str) -> None:
         self._post(m.Said("warning", text))
 
-    async def _obey(self, bench: Workbench) -> None:
+    async def _obey(self, opened: OpenArms) -> None:
         async with asyncio.TaskGroup() as group:
             while True:
                 match await self._inbox.get():
                     case m.RunTrial() as order:
-                        self._trials[order.ticket] = group.create_task(self._run(bench, order))
+                        self._trials[order.ticket] = group.create_task(self._run(opened, order))
                     case m.CancelTrial(ticket) if ticket in self._trials:
                         self._trials.pop(ticket).cancel()
                     case m.Permit(ticket) if ticket in self._permits:
@@ -78,11 +79,11 @@ class Worker(Progress):
                             trial.cancel()
                         return
 
-    async def _run(self, bench: Workbench, order: m.RunTrial) -> None:
-        trial = await bench.run_trial(order.key)
+    async def _run(self, opened: OpenArms, order: m.RunTrial) -> None:
+        trial = await run_trial(opened, order.key)
         self._trials.pop(order.ticket, None)
-        while bench.warnings:
-            self._post(m.Said("run warning", bench.warnings.pop(0)))
+        while opened.warnings:
+            self._post(m.Said("run warning", opened.warnings.pop(0)))
         self._post(m.Finished(order.ticket, trial))
 
 

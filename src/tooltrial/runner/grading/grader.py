@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from tooltrial.envs.base import Env
+from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import SCORERS, STANDARD_SCORERS
 from tooltrial.eval_functions.grading import grade
@@ -35,6 +36,9 @@ class Grader:
 
     def primary(self, task: Task) -> Scorer | None:
         name = self._env.primary_scorer(task)
+        if name == "check" and name not in self._env.scorers:
+            able = " or ".join(env for env in ENVS.names() if name in ENVS.get(env).scorers)
+            raise InputError(f"Task '{task.id}' has a check command, which only --env {able} runs.")
         if name == _MATCHED and self._has_judge:
             name = _JUDGED
         return _registered_scorer(name) if name else None

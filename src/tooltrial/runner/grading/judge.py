@@ -9,8 +9,7 @@ from dataclasses import replace
 from tooltrial.eval_functions.base import JudgeReply
 from tooltrial.eval_functions.judges.entailment import LOCAL_NLI, EntailmentJudge
 from tooltrial.models.base import ModelSettings, Prefix
-from tooltrial.models.catalog import resolve_model_id
-from tooltrial.models.gateway import Gateway
+from tooltrial.models.gateway import Gateway, Gateways
 from tooltrial.records.usage import Price
 from tooltrial.system.concurrency import in_thread
 
@@ -61,14 +60,16 @@ async def open_judge(
     prices: Mapping[str, Price] | None = None,
     concurrency: int = 8,
     warn: Callable[[str], None] = lambda text: None,
+    gateways: Gateways | None = None,
 ) -> AsyncIterator[ModelJudge | EntailmentJudge]:
-    """A judge of its own, for work outside a run."""
+    """On a run's gateways, or on its own for work outside a run."""
     if model_id == LOCAL_NLI:
         yield await in_thread(EntailmentJudge)
         return
-    gateway = Gateway(resolve_model_id(model_id), ModelSettings(concurrency=concurrency), prices or {}, warn)
+    own = Gateways(ModelSettings(concurrency=concurrency), prices, warn)
+    gateway = (own if gateways is None else gateways).to(model_id)
     try:
         await gateway.open()
         yield ModelJudge(gateway, warn)
     finally:
-        await gateway.model.close()
+        await own.close()

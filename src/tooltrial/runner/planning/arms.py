@@ -7,6 +7,7 @@ from pathlib import Path
 from tooltrial.agents.few_shot import read_examples
 from tooltrial.backends.base import BACKENDS
 from tooltrial.backends.mcp_config import read_mcp_config
+from tooltrial.backends.python_tools import server_for
 from tooltrial.envs.base import Env, UserServers
 from tooltrial.envs.catalog import CUSTOM
 from tooltrial.models.catalog import resolve_model_id
@@ -27,16 +28,16 @@ def env_name(experiment: Experiment) -> str:
     """With tools or an agent of the user's and no env named, no bundled tools are added."""
     specs = experiment.arms.values() if isinstance(experiment.arms, dict) else []
     sections: list[Experiment | ArmSpec | None] = [experiment, *specs]
-    brings_tools = any(section and (section.tools or section.mcp_config or section.agent) for section in sections)
+    brings_tools = any(
+        section and (section.tools is not None or section.mcp_config is not None or section.agent)
+        for section in sections
+    )
     return experiment.env or (CUSTOM if brings_tools else "math")
 
 
 def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[tuple[Arm, Env]]:
     """Each arm with its env, which is the run's unless the arm has settings of its own."""
-    typed = experiment.model_id if isinstance(experiment.model_id, list) else [experiment.model_id]
-    if not typed or len(set(typed)) < len(typed):
-        raise InputError("Name each model once.")
-    built = []
+    typed, built = _typed_models(experiment), []
     for name, spec in _arm_specs(experiment, env, tasks).items():
         arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
         arm = _build_arm(name, spec, experiment, arm_env)
@@ -50,13 +51,34 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
     return built
 
 
+def _typed_models(experiment: Experiment) -> Sequence[str | None]:
+    if experiment.model is None:
+        typed = experiment.model_id if isinstance(experiment.model_id, list) else [experiment.model_id]
+        if not typed or len(set(typed)) < len(typed):
+            raise InputError("Name each model once.")
+        return typed
+    from langchain_core.language_models import BaseChatModel
+
+    from tooltrial.models.langchain.model import id_of
+
+    if not isinstance(experiment.model, BaseChatModel):
+        kind = type(experiment.model).__name__
+        raise InputError(
+            f"model takes a LangChain chat model, not a {kind}. An id goes in model_id, and tools in tools."
+        )
+    for name in ("model_id", "temperature", "max_output_tokens"):
+        if getattr(experiment, name) is not None:
+            raise InputError(f"{name} does not go with model, which has settings of its own.")
+    return [id_of(experiment.model)]
+
+
 def examples_from(file: FilePath | None) -> list[Message]:
     return [] if file in (None, NO_EXAMPLES) else read_examples(Path(str(file)))
 
 
 def _arm_specs(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> dict[str, ArmSpec]:
     if experiment.arms is None:
-        names = [AGENT_ARM] if experiment.agent else env.default_arms(_user_servers(experiment, ArmSpec()), tasks)
+        names = [AGENT_ARM] if experiment.agent else env.default_arms(user_servers(experiment), tasks)
         return {name: ArmSpec() for name in names}
     names = list(experiment.arms)
     if not names or len(set(names)) < len(names):
@@ -71,7 +93,7 @@ def _arm_specs(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> dict[
 def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Arm:
     for key, value in spec.set.items():
         remember_setting(key, value)
-    user = _user_servers(experiment, spec)
+    user = user_servers(experiment, spec)
     if agent := spec.agent or (experiment.agent if (spec.like or name) == AGENT_ARM else None):
         return _outside_arm(name, agent, user)
     offered = env.arms(user)
@@ -83,7 +105,7 @@ def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Ar
     return arm.model_copy(
         update={
             **Arm(name=name).model_dump(include={"name", "family", "variant"}),
-            "servers": _named_apart(arm.servers, experiment.fresh_servers),
+            "servers": named_apart(arm.servers, experiment.fresh_servers),
             "system_prompt": next(prompt for prompt in prompts if prompt is not None),
             "examples": examples_from(few_shot),
             "only_tools": (experiment.only_tools or arm.only_tools) if spec.only_tools is None else spec.only_tools,
@@ -120,19 +142,14 @@ def _outside_arm(name: str, agent: str | AgentSpec, user: UserServers) -> Arm:
     )
 
 
-def _user_servers(experiment: Experiment, spec: ArmSpec) -> UserServers:
-    has_own = spec.tools or spec.mcp_config
-    tools, config = (spec.tools, spec.mcp_config) if has_own else (experiment.tools, experiment.mcp_config)
-    from_file = []
-    if tools is not None:
-        path = Path(tools).resolve()
-        if path.suffix != ".py" or not path.is_file():
-            raise InputError(f"--tools needs a Python file, and {tools} is none.")
-        from_file = [ServerSpec(name=path.stem, registry=str(path))]
-    return UserServers(from_file, read_mcp_config(Path(config)) if config else [])
+def user_servers(experiment: Experiment, spec: ArmSpec | None = None) -> UserServers:
+    source = spec if spec and (spec.tools or spec.mcp_config) else experiment
+    config = Path(source.mcp_config) if isinstance(source.mcp_config, str) else source.mcp_config
+    in_python = [] if source.tools is None or source.tools == [] else [server_for(source.tools)]
+    return UserServers(in_python, [] if config is None else read_mcp_config(config))
 
 
-def _named_apart(servers: Sequence[ServerSpec], all_fresh: bool) -> list[ServerSpec]:
+def named_apart(servers: Sequence[ServerSpec], all_fresh: bool) -> list[ServerSpec]:
     """Also makes fresh each server that asks for a scratch folder."""
     named: dict[str, ServerSpec] = {}
     for server in servers:

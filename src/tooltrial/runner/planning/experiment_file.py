@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tooltrial.records.experiment import Experiment
+from tooltrial.records.experiment import NOT_STORED, Experiment
 from tooltrial.system.errors import InputError, describe_invalid, did_you_mean
 from tooltrial.system.redaction import remember_setting
 from tooltrial.system.text_files import read_yaml
@@ -40,7 +40,11 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """An experiment's settings with each relative path taken from `folder`."""
     anchored = dict(settings)
     for key in _PATH_KEYS:
-        if isinstance(path := settings.get(key), str | Path) and (key, path) != ("few_shot", NO_EXAMPLES):
+        if (
+            isinstance(path := settings.get(key), str | Path)
+            and path != NOT_STORED
+            and (key, path) != ("few_shot", NO_EXAMPLES)
+        ):
             anchored[key] = str(folder / Path(path).expanduser())
     for key in _CODE_KEYS:
         if settings.get(key) is not None:

@@ -3,12 +3,16 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
+from tooltrial.models.base import ModelSettings
+from tooltrial.models.catalog import is_local
+from tooltrial.models.gateway import Gateways
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
@@ -19,6 +23,12 @@ from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
 
 DEFAULT_CONCURRENCY = 8
+NATIVE_ONLY = (
+    "The tools run only natively, because another process cannot import them. "
+    "To serve them over MCP too, define them at the top of a module other than the running script."
+)
+# A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
+_PROVIDER_GRACE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class Plan:
     envs: dict[str, Env]
     """By arm."""
     grader: Grader
+    warnings: tuple[str, ...] = ()
 
     @property
     def trials(self) -> int:
@@ -43,10 +54,20 @@ class Plan:
     def models(self) -> list[str]:
         return list(dict.fromkeys(arm.model for arm in self.arms.values() if arm.model))
 
-    @property
+    @cached_property
     def concurrency(self) -> int:
-        is_local = any(model.startswith("local:") for model in self.models)
-        return self.experiment.concurrency or (1 if is_local else DEFAULT_CONCURRENCY)
+        return self.experiment.concurrency or (1 if any(map(is_local, self.models)) else DEFAULT_CONCURRENCY)
+
+    def gateways(self, notice: Callable[[str], None]) -> Gateways:
+        experiment = self.experiment
+        settings = ModelSettings(
+            temperature=experiment.temperature,
+            max_output_tokens=experiment.max_output_tokens,
+            timeout=experiment.timeout + _PROVIDER_GRACE_SECONDS,
+            concurrency=self.concurrency,
+            seed=experiment.seed,
+        )
+        return Gateways(settings, experiment.prices, notice, None if experiment.replay else experiment.model)
 
     def trial_keys(self) -> Iterator[TrialKey]:
         """Every trial in running order: a task's arms together, in seeded random order."""
@@ -69,7 +90,10 @@ def make_plan(experiment: Experiment, *, with_tasks: bool = True) -> Plan:
     tasks = load_tasks(experiment, env) if with_tasks else []
     grader = Grader(type(env), experiment)
     grader.refuse_ungradable(tasks)
-    arms = build_arms(experiment, env, tasks)
+    wanted = build_arms(experiment, env, tasks)
+    arms = [(arm, arm_env) for arm, arm_env in wanted if arm.backend == "native" or not arm.holds_objects]
+    if len(arms) < len(wanted) and not any(arm.holds_objects for arm, _ in arms):
+        raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
         hint = did_you_mean(experiment.baseline or "", names)
@@ -81,6 +105,7 @@ def make_plan(experiment: Experiment, *, with_tasks: bool = True) -> Plan:
         arms={arm.name: arm for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
+        warnings=(NATIVE_ONLY,) if len(arms) < len(wanted) else (),
     )
 
 

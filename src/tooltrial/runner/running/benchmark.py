@@ -3,32 +3,36 @@
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
+from tooltrial.records.score import ScoreSheet
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.gates.thresholds import validate_gates
 from tooltrial.report.outputs import check_output_path
 from tooltrial.runner.checking.preflight import destructive_warning, refuse_bad_set_up
 from tooltrial.runner.cluster.connection import refuse_unfit
+from tooltrial.runner.grading.judge import open_judge
 from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.run import Run, publish
-from tooltrial.runner.running import resume
+from tooltrial.runner.running import resume, trials
 from tooltrial.runner.running.ledger import Ledger
+from tooltrial.runner.running.open_arms import OpenArms, open_arms
 from tooltrial.runner.running.provenance import describe_run
-from tooltrial.runner.running.replay import ReplayWorkbench, replay_plan
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.replay import Replay, replay_plan
 from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import InputError, RunError, TooltrialError
 from tooltrial.system.redaction import redact_message
 
 RunTrial = Callable[[TrialKey], Awaitable[Trial]]
+Grade = Callable[[Trial], Awaitable[ScoreSheet]]
 
 
 async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
@@ -43,12 +47,12 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     if plan.experiment.ray is not None:
         refuse_unfit(plan, plan.experiment.ray)
     progress.planned(plan)
-    async with (ReplayWorkbench if plan.experiment.replay else Workbench)(plan, progress) as bench:
-        refuse_bad_set_up(bench)
-        async with _trial_runner(bench) as run_trial:
-            with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
-                _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
-                return await _run_in(bench, run_trial, writer)
+    for warning in plan.warnings:
+        progress.warning(warning)
+    async with _started(plan, progress) as (opened, run_trial, grade):
+        with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
+            _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
+            return await _run_in(opened, run_trial, grade, writer)
 
 
 def plan_benchmark(experiment: Experiment) -> Plan:
@@ -71,76 +75,93 @@ def plan_benchmark(experiment: Experiment) -> Plan:
 
 
 @asynccontextmanager
-async def _trial_runner(bench: Workbench) -> AsyncIterator[RunTrial]:
-    if (address := bench.plan.experiment.ray) is None:
-        yield bench.run_trial
+async def _started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenArms, RunTrial, Grade]]:
+    """Where the trials and their scores come from: a recording, a cluster or this process."""
+    experiment, judge = plan.experiment, None
+    if experiment.replay:
+        async with open_arms(plan, progress, with_models=False, with_servers=bool(experiment.live)) as opened:
+            replay = Replay(opened)
+            refuse_bad_set_up(opened)
+            yield opened, replay.run_trial, replay.grade
         return
-    from tooltrial.runner.cluster.driver import open_cluster
+    async with AsyncExitStack() as cleanup:
+        opened = await cleanup.enter_async_context(open_arms(plan, progress))
+        if experiment.judge_model_id:
+            opening = open_judge(experiment.judge_model_id, gateways=opened.gateways, warn=progress.warning)
+            judge = await cleanup.enter_async_context(opening)
+        refuse_bad_set_up(opened)
+        run_trial: RunTrial = partial(trials.run_trial, opened)
+        if experiment.ray is not None:
+            from tooltrial.runner.cluster.driver import open_cluster
 
-    async with open_cluster(bench, address) as cluster:
-        yield cluster.run_trial
+            run_trial = (await cleanup.enter_async_context(open_cluster(opened, experiment.ray))).run_trial
+        yield (
+            opened,
+            run_trial,
+            lambda trial: plan.grader.grade(plan.tasks[trial.task_id], trial, opened.infos[trial.arm], judge),
+        )
 
 
-async def _run_in(bench: Workbench, run_trial: RunTrial, writer: RunWriter) -> Run:
-    plan, progress = bench.plan, bench.progress
-    info = describe_run(bench, writer.path)
+async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: RunWriter) -> Run:
+    plan, progress = opened.plan, opened.progress
+    info = describe_run(opened, writer.path)
     ledger = Ledger(plan, info, writer, progress)
     if _holds_trials(writer.path):
-        kept = await _resume(bench, writer, info, ledger)
+        kept = await _resume(opened, grade, writer, info, ledger)
     else:
         kept = set()
         writer.start(info, plan.tasks.values())
-        if not plan.experiment.replay and (warning := destructive_warning(bench)):
+        if not plan.experiment.replay and (warning := destructive_warning(opened)):
             progress.warning(warning)
     progress.started(plan.trials - len(kept))
     keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept)
     try:
-        await gather_or_cancel(_work(bench, run_trial, ledger, keys) for _ in range(plan.concurrency))
+        await gather_or_cancel(_work(run_trial, grade, ledger, keys) for _ in range(plan.concurrency))
     except (asyncio.CancelledError, RunError) as stop:
         info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
         run, folder = None, writer.path if _holds_trials(writer.path) else None
         with suppress(TooltrialError):  # a full disk is reported once
-            run = _conclude(bench, writer, info) if folder else None
+            run = _conclude(opened, writer, info) if folder else None
         progress.ended(run, folder)
         raise
     if ledger.unstarted and not ledger.is_decided:
         info.stopped = ledger.limits.reason
-    run = _conclude(bench, writer, info)
+    run = _conclude(opened, writer, info)
     progress.ended(run, writer.path)
     if all(end in LOST_ENDS for arm in run.summary.arms.values() for end in arm.ends):
         raise RunError(f"Every trial was lost, so nothing was measured. The first: {next(run.results()).trial.error}")
     return run
 
 
-async def _work(bench: Workbench, run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
+async def _work(run_trial: RunTrial, grade: Grade, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
     for key in keys:
         trial = await run_trial(key)
         ledger.add_trial(trial)
-        await ledger.add_scores(trial, await bench.grade(trial))
+        await ledger.add_scores(trial, await grade(trial))
 
 
-async def _resume(bench: Workbench, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
+async def _resume(opened: OpenArms, grade: Grade, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
     folder = RunFolder(writer.path)
-    resume.refuse_changes(folder, info, bench.plan.tasks)
+    resume.refuse_changes(folder, info, opened.plan.tasks)
     info.created_at = folder.info.created_at
     writer.write_info(info)
     kept = resume.find_kept(folder)
     for trial in kept.ungraded:
-        writer.add_scores(await bench.grade(trial))
+        writer.add_scores(await grade(trial))
     ledger.recall(folder)
-    bench.progress.notice(kept.sentence(bench.plan.trials))
+    opened.progress.notice(kept.sentence(opened.plan.trials))
     return kept.keys
 
 
-def _conclude(bench: Workbench, writer: RunWriter, info: RunInfo) -> Run:
-    info.warnings = bench.warnings
+def _conclude(opened: OpenArms, writer: RunWriter, info: RunInfo) -> Run:
+    info.warnings = opened.warnings
     writer.write_info(info)
-    return publish(RunFolder(writer.path), bench.plan.experiment)
+    return publish(RunFolder(writer.path), opened.plan.experiment)
 
 
 def _holds_trials(folder: Path) -> bool:
-    trials = folder / TRIALS_FILE
-    return trials.is_file() and trials.stat().st_size > 0
+    stored = folder / TRIALS_FILE
+    return stored.is_file() and stored.stat().st_size > 0
 
 
 def _refuse_used_folder(folder: Path, experiment: Experiment) -> None:

@@ -11,7 +11,7 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import TASKS_FILE
 from tooltrial.records.run_info import RunInfo
 from tooltrial.runner.planning.experiment_file import anchor_paths
-from tooltrial.runner.running.workbench import Workbench
+from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.system.redaction import redact_data, redact_settings
 
 _LIBRARIES = (
@@ -20,16 +20,16 @@ _LIBRARIES = (
 )
 
 
-def describe_run(bench: Workbench, run_dir: Path) -> RunInfo:
+def describe_run(opened: OpenArms, run_dir: Path) -> RunInfo:
     """Without secrets, just as it is stored."""
-    plan = bench.plan
+    plan = opened.plan
     settings = plan.experiment.model_dump(mode="json", exclude={"tasks"})
     tasks = run_dir / TASKS_FILE if isinstance(plan.experiment.tasks, list) else plan.experiment.tasks
     settings = anchor_paths({**settings, "tasks": tasks}, Path.cwd())
     return RunInfo(
         env=plan.env_name,
         experiment=Experiment.model_validate(redact_settings(settings)),
-        arms=[_without_secrets(info) for info in bench.arms.values()],
+        arms=[_without_secrets(info) for info in opened.infos.values()],
         control=plan.control,
         scorers=[scorer.name for scorer in plan.grader.scorers],
         planned_trials=plan.trials,

@@ -1,40 +1,34 @@
 """Runs an experiment again from a stored run's replies and results. Nothing unrecorded is ever asked of a model."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
-from tooltrial.agents.episode import ModelAccess, TrialEnded
-from tooltrial.backends.toolbox import Toolbox
-from tooltrial.envs.base import Stage
+from tooltrial.agents.base import AGENTS
 from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import JudgeReply
-from tooltrial.models.base import Prefix
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
-from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.score import CORRECT_ANS, ScoreSheet
 from tooltrial.records.task import Task
-from tooltrial.records.tools import ToolDefinition
-from tooltrial.records.trial import ToolCall, Trial, TrialKey, Turn
+from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.report.changes.tools import describe_change, tool_changes
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import examples_from
 from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
-from tooltrial.runner.progress import Progress
 from tooltrial.runner.running import resume
-from tooltrial.runner.running.live_results import LIVE_RESULT
-from tooltrial.runner.running.workbench import Setting, Workbench
-from tooltrial.system.clock import Clock
+from tooltrial.runner.running.open_arms import OpenArms
+from tooltrial.runner.running.recording import ComparedLive, Recording
+from tooltrial.runner.running.trials import Equipment, live_equipment, run_trial
 from tooltrial.system.errors import InputError, RunError
-from tooltrial.system.redaction import redact, remember_environment
+from tooltrial.system.redaction import remember_environment
 
 _NOT_INHERITED = (
     *("run_dir", "output", "resume", "junit", "markdown", "replay", "live", "max_cost", "max_tokens"),
-    *("fail_under", "fail_over", "until_decided", "tasks", "limit", "concurrency", "ray"),
+    *("fail_under", "fail_over", "until_decided", "tasks", "limit", "concurrency", "ray", "model"),
 )
 
 
@@ -50,7 +44,7 @@ def replay_plan(given: Experiment) -> Plan:
     arms = {arm.name: arm for arm in _recorded_arms(folder, given)}
     if experiment.live:
         resume.refuse_masked_settings(experiment)
-        live = make_plan(experiment.model_copy(update={"model_id": folder.info.experiment.model_id}))
+        live = make_plan(experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None}))
         if missing := [name for name in arms if name not in live.arms]:
             raise InputError(f"These settings offer no arm '{missing[0]}', which {folder.path} has.")
         if any(server.model for name in arms for server in live.arms[name].servers):
@@ -83,50 +77,62 @@ def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
     return arms
 
 
-class _Recording:
-    """One stored trial, standing in for its model and its tools."""
+class Replay:
+    """Hands each trial its recording, in place of a model and tools."""
 
-    def __init__(self, trial: Trial, tools: Sequence[ToolDefinition], run: Path) -> None:
-        self.trial = trial
-        self.tools = tools
-        self.live: Toolbox | None = None
-        self._run = run
-        self._turns = enumerate(trial.turns)
-        self._replies = [message for message in trial.messages if message.role == "assistant"]
+    def __init__(self, arms: OpenArms) -> None:
+        self._arms, self._is_live = arms, bool(arms.plan.experiment.live)
+        self._folder = RunFolder(str(arms.plan.experiment.replay))
+        self._recorded: dict[TrialKey, Result] = {result.trial.key: result for result in self._folder.results()}
+        for name, info in arms.infos.items():
+            recorded = self._folder.info.arm(name)
+            if self._is_live:
+                changes = map(describe_change, tool_changes(recorded.tools, info.tools))
+                arms.warnings += [f"Since the recording, in the arm '{name}': {change}" for change in changes]
+                arms.tool_names |= {tool.name for tool in recorded.tools}
+            else:
+                info.servers = recorded.servers
+            info.tools, info.sampling = recorded.tools, recorded.sampling
+            if not info.arm.is_outside:
+                arms.agents[name] = AGENTS.get(info.arm.agent)(info.arm)
 
-    async def ask(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Message:
-        number, recorded = next(self._turns, (len(self.trial.turns), None))
-        if recorded is None and self.trial.end not in ("answered", "step_limit"):
-            raise self._recorded_end()
-        if recorded is None or recorded.request_hash != turn.request_hash:
+    async def run_trial(self, key: TrialKey) -> Trial:
+        if key not in self._recorded:
             raise RunError(
-                f"{self._run} did not record request {number + 1} of task '{self.trial.task_id}' on the arm "
-                f"'{self.trial.arm}': the question, the prompt or a limit has changed. No live call was made."
+                f"{self._folder.path} did not record task '{key.task_id}' on the arm '{key.arm}', repeat {key.repeat}."
             )
-        turn.usage, turn.cost_usd = recorded.usage, recorded.cost_usd
-        if number >= len(self._replies):
-            raise self._recorded_end()
-        return self._replies[number]
+        recorded = self._recorded[key].trial
+        if key.arm not in self._arms.agents or recorded.end == "harness_error" or not recorded.turns:
+            trial = _copy_of(recorded)  # it made no request that we could make again
+        else:
+            trial = await run_trial(self._arms, key, partial(self._equipment, recorded))
+        trial.replayed, trial.timing, trial.trace_id = True, None, None
+        return trial
 
-    async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> float:
-        recorded = next((one for one in self.trial.calls if (one.turn, one.id) == (call.turn, call.id)), None)
-        if recorded is None or (recorded.status == "unfinished" and self.trial.end == "step_limit"):
-            raise RunError(f"{self._run} did not record the call to {call.tool} in task '{self.trial.task_id}'.")
-        if recorded.status == "unfinished":
-            raise self._recorded_end()
-        call.status, call.result, call.inner = recorded.status, recorded.result, recorded.inner
-        call.evidence = {key: value for key, value in recorded.evidence.items() if key != LIVE_RESULT}
-        if self.live is not None and recorded.status in ("ok", "error"):
-            # The model still gets the recorded result: its later replies exist only for that one.
-            live = call.model_copy(update={"result": "Error: the server no longer offers this tool."})
-            if any((tool.server, tool.name) == (call.server, call.tool) for tool in self.live.tools):
-                await self.live.call(live, meta, clock)
-            is_same = (live.status, redact(live.result)) == (recorded.status, recorded.result)
-            call.evidence[LIVE_RESULT] = None if is_same else live.result
-        return 0.0
+    async def grade(self, trial: Trial) -> ScoreSheet:
+        """A judge's verdicts are replayed too, unless the task they were given on has changed."""
+        plan, recorded = self._arms.plan, self._recorded[trial.key]
+        task, grader, judge = plan.tasks[trial.task_id], plan.grader, plan.experiment.judge_model_id
+        sheet = await grader.grade(task, trial, self._arms.infos[trial.arm], _AbsentJudge(judge) if judge else None)
+        judged = {scorer.name for scorer in grader.scorers if scorer.needs_judge}
+        if (primary := grader.primary(task)) and primary.needs_judge:
+            judged.add(CORRECT_ANS)
+        if task == recorded.task:
+            for name in judged & recorded.scores.keys():
+                sheet.scores[name] = recorded.scores[name].model_copy(update={"spends": []})
+        return sheet
 
-    def _recorded_end(self) -> TrialEnded:
-        return TrialEnded(self.trial.end, self.trial.error or "")
+    @asynccontextmanager
+    async def _equipment(self, recorded: Trial, arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[Equipment]:
+        async def recall_evidence(trial: Trial) -> None:
+            trial.evidence = recorded.evidence
+
+        recording = Recording(recorded, self._folder.tools_of(recorded), self._folder.path)
+        if self._is_live:
+            async with live_equipment(arms, task, arm) as live:
+                yield Equipment(recording, ComparedLive(recording, live.toolbox), live.observe)
+        else:
+            yield Equipment(recording, recording, recall_evidence)
 
 
 class _AbsentJudge:
@@ -137,98 +143,10 @@ class _AbsentJudge:
         return JudgeReply(None, "A replay asks no judge, and the run recorded no verdict on this.")
 
 
-class ReplayWorkbench(Workbench):
-    def __init__(self, plan: Plan, progress: Progress) -> None:
-        super().__init__(plan, progress)
-        self._folder = RunFolder(str(plan.experiment.replay))
-        self._recorded: dict[TrialKey, Result] = {result.trial.key: result for result in self._folder.results()}
-        self._recordings: dict[str, _Recording] = {}
-
-    async def run_trial(self, key: TrialKey) -> Trial:
-        if key not in self._recorded:
-            raise RunError(
-                f"{self._folder.path} did not record task '{key.task_id}' on the arm '{key.arm}', repeat {key.repeat}."
-            )
-        recorded = self._recorded[key].trial
-        if self.plan.arms[key.arm].is_outside or recorded.end == "harness_error" or not recorded.turns:
-            trial = self._copy_of(recorded)  # it made no request that we could make again
-        else:
-            trial = await super().run_trial(key)
-            trial.tools = recorded.tools
-        trial.replayed, trial.timing, trial.trace_id = True, None, None
-        return trial
-
-    async def grade(self, trial: Trial) -> ScoreSheet:
-        """A judge's verdicts are replayed too, unless the task they were given on has changed."""
-        sheet, recorded = await super().grade(trial), self._recorded[trial.key]
-        task, grader = self.plan.tasks[trial.task_id], self.plan.grader
-        judged = {scorer.name for scorer in grader.scorers if scorer.needs_judge}
-        if (primary := grader.primary(task)) and primary.needs_judge:
-            judged.add(CORRECT_ANS)
-        if task == recorded.task:
-            for name in judged & recorded.scores.keys():
-                sheet.scores[name] = recorded.scores[name].model_copy(update={"spends": []})
-        return sheet
-
-    @asynccontextmanager
-    async def setting(self, task: Task | None, arm: Arm) -> AsyncIterator[Setting]:
-        if self.plan.experiment.live:
-            async with super().setting(task, arm) as setting:
-                yield setting
-        else:
-            async with self._pool.toolbox(arm.model_copy(update={"only_tools": [], "skip_tools": []}), []) as empty:
-                yield Setting(Stage([]), empty)
-
-    async def play(self, task: Task, trial: Trial, setting: Setting) -> None:
-        recorded = self._recorded[trial.key].trial
-        recording = self._recordings[trial.id] = _Recording(
-            recorded, self._folder.tools_of(recorded), self._folder.path
-        )
-        recording.live = setting.toolbox if self.plan.experiment.live else None
-        try:
-            await super().play(task, trial, replace(setting, toolbox=recording))
-        finally:
-            del self._recordings[trial.id]
-
-    async def _observe(self, task: Task, trial: Trial, setting: Setting) -> None:
-        if self.plan.experiment.live:
-            await super()._observe(task, trial, setting)
-        else:
-            trial.evidence = self._recorded[trial.key].trial.evidence
-
-    def _model_for(self, trial: Trial) -> ModelAccess:
-        return self._recordings[trial.id]
-
-    async def _open(self) -> None:
-        if self.plan.experiment.live:
-            await super()._open()
-        else:
-            await self._open_agents()
-            for arm in self.plan.arms.values():
-                self.arms[arm.name] = self._folder.info.arm(arm.name).model_copy(update={"arm": arm})
-            await self._prepare_requests()
-        if judge := self.plan.experiment.judge_model_id:
-            self.judge = _AbsentJudge(judge)
-
-    async def _open_models(self) -> None:
-        return
-
-    def _agent_arms(self) -> list[Arm]:
-        return [arm for arm in self.plan.arms.values() if not arm.is_outside]
-
-    async def _probe(self, arm: Arm) -> None:
-        await super()._probe(arm)
-        recorded = self._folder.info.arm(arm.name)
-        for change in tool_changes(recorded.tools, self.arms[arm.name].tools):
-            self.warnings.append(f"Since the recording, in the arm '{arm.name}': {describe_change(change)}")
-        self.arms[arm.name].tools, self.arms[arm.name].sampling = recorded.tools, recorded.sampling
-        self.tool_names |= {tool.name for tool in recorded.tools}
-
-    @staticmethod
-    def _copy_of(recorded: Trial) -> Trial:
-        trial = Trial.model_validate(recorded.model_dump(exclude={"id", "started_at"}))
-        for call in trial.calls:
-            call.seconds = call.server_seconds = None
-        for turn in trial.turns:
-            turn.seconds = 0.0
-        return trial
+def _copy_of(recorded: Trial) -> Trial:
+    trial = Trial.model_validate(recorded.model_dump(exclude={"id", "started_at"}))
+    for call in trial.calls:
+        call.seconds = call.server_seconds = None
+    for turn in trial.turns:
+        turn.seconds = 0.0
+    return trial

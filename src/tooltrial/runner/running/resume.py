@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from tooltrial.records.arm import ArmInfo
-from tooltrial.records.experiment import Experiment
+from tooltrial.records.experiment import NOT_STORED, Experiment
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import as_line
@@ -51,6 +51,11 @@ def with_stored_settings(given: Experiment, stored: Experiment, *, except_for: C
 
 
 def refuse_masked_settings(experiment: Experiment) -> None:
+    for name in ("model", "tools", "mcp_config", "arms"):
+        if repr(NOT_STORED) in repr(getattr(experiment, name)):
+            raise InputError(
+                f"The run's '{name}' held a Python object, which is not stored. Give it again, from Python."
+            )
     for name in ("set", "agent", "arms"):
         if MASK in experiment.model_dump_json(include={name}):
             raise InputError(

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import random
 from abc import abstractmethod
 
 import httpx
@@ -13,9 +12,10 @@ from tooltrial.servers.search.settings import SearchSettings
 from tooltrial.servers.signals import Fatal, Outage
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import redact_message
+from tooltrial.system.retries import Retryable, with_retries
 
 FIRST_BACKOFF_SECONDS = 0.5
-_ATTEMPTS: dict[FaultKind, int] = {"rate_limit": 6, "down": 3}
+_RETRIES: dict[FaultKind, int] = {"rate_limit": 5, "down": 2}
 _MEANINGS: dict[FaultKind, str] = {
     "bad_key": "refused the key",
     "no_balance": "has no balance or quota left",
@@ -67,35 +67,39 @@ class HostedProvider(Provider):
     async def search(self, query: str, count: int) -> list[Hit]:
         faults: list[Fault] = []
         cause = ""
+
+        async def attempt() -> list[Hit]:
+            nonlocal cause
+            cause = "; it was waiting for the rate limit (lower --concurrency, or raise the setting rate)"
+            await self._pacer.wait_for_turn()
+            cause = ""
+            try:
+                return await self.request(query, count)
+            except Fault as fault:
+                faults.append(fault)
+                raise self._meaning_of(fault) from None
+
+        async def sleep(seconds: float) -> None:
+            if faults[-1].kind == "rate_limit" or faults[-1].retry_after is not None:
+                self._pacer.pause(seconds)  # for every search
+            else:
+                with counted_as_queued():
+                    await asyncio.sleep(seconds)
+
         try:
             async with asyncio.timeout(self.settings.timeout):
-                while True:
-                    cause = "; it was waiting for the rate limit (lower --concurrency, or raise the setting rate)"
-                    await self._pacer.wait_for_turn()
-                    cause = ""
-                    try:
-                        return await self.request(query, count)
-                    except Fault as fault:
-                        faults.append(fault)
-                        await self._prepare_retry(fault, len(faults))
+                return await with_retries(attempt, FIRST_BACKOFF_SECONDS, sleep)
+        except Retryable as last:
+            self._pacer.pause(last.retry_after or 0.0)
+            raise Outage(str(last)) from None
         except TimeoutError:
             late = f"{self.settings.provider} gave no result within {self.settings.timeout:g} s{cause}."
             raise Outage(f"{late} {self._describe(faults[-1])}" if faults else late) from None
 
-    async def _prepare_retry(self, fault: Fault, attempts: int) -> None:
-        if fault.kind == "bad_query":
-            raise ValueError(self._describe(fault))
-        if fault.kind not in _ATTEMPTS:
-            raise Fatal(self._describe(fault))
-        backoff = FIRST_BACKOFF_SECONDS * 2.0 ** (attempts - 1) * random.uniform(0.75, 1.0)
-        holds_everyone = fault.kind == "rate_limit" or fault.retry_after is not None
-        if holds_everyone:
-            self._pacer.pause(fault.retry_after or backoff)
-        if attempts >= _ATTEMPTS[fault.kind]:
-            raise Outage(self._describe(fault))
-        if not holds_everyone:
-            with counted_as_queued():
-                await asyncio.sleep(backoff)
+    def _meaning_of(self, fault: Fault) -> Exception:
+        if fault.kind in _RETRIES:
+            return Retryable(self._describe(fault), retries=_RETRIES[fault.kind], retry_after=fault.retry_after or None)
+        return (ValueError if fault.kind == "bad_query" else Fatal)(self._describe(fault))
 
     def _describe(self, fault: Fault) -> str:
         return redact_message(f"{self.settings.provider} {_MEANINGS[fault.kind]}: {fault}")

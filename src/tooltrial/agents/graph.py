@@ -1,0 +1,135 @@
+"""The ReAct graph: a model and tools take turns, and the state is their messages."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, Protocol
+
+from langchain_core.messages import SystemMessage
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.types import Command
+
+from tooltrial.agents.langchain_tools import call_observed
+from tooltrial.backends.toolbox import Toolbox
+from tooltrial.backends.wrappers.aliased import call_for
+from tooltrial.models.base import Prefix
+from tooltrial.models.gateway import ModelAccess
+from tooltrial.models.langchain.callbacks import ask_observed
+from tooltrial.models.langchain.messages import from_langchain, to_langchain
+from tooltrial.records.arm import Arm
+from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.trial import CALL_ENDS, NoAnswer, ToolCall, Turn
+from tooltrial.system.clock import Clock
+from tooltrial.system.concurrency import gather_or_cancel, on_loop, wait_on_loop
+
+MAX_CALLS_PER_TURN = 128
+
+
+class Dialect(Protocol):
+    """How calls are read from the last reply, and how their results go back."""
+
+    def calls_in(self, reply: Message, position: int) -> Sequence[CallRequest]: ...
+
+    def messages_for(self, calls: Sequence[ToolCall]) -> list[Message]: ...
+
+
+class Watcher(Protocol):
+    """Told of each step. The graph runs without one."""
+
+    clock: Clock
+
+    def turn(self, prefix: Prefix, messages: Sequence[Message], turn: Turn) -> AbstractContextManager[None]: ...
+
+    def said(self, messages: Sequence[Message]) -> None: ...
+
+    def chose(self, calls: Sequence[ToolCall]) -> None: ...
+
+    def call(self, call: ToolCall) -> AbstractContextManager[dict[str, str]]:
+        """Yields the call's `_meta`."""
+
+
+class ReactGraph:
+    """`compiled` may be run from any thread or event loop; its steps run on the loop that holds its connections."""
+
+    def __init__(
+        self, arm: Arm, dialect: Dialect, prefix: Prefix, model: ModelAccess, toolbox: Toolbox, **options: Any
+    ) -> None:
+        self._arm, self._dialect, self._prefix, self._model, self._toolbox = arm, dialect, prefix, model, toolbox
+        # Its own, since a config is inherited by any graph that a tool runs.
+        self._watcher_key = f"__watcher_{id(self)}"
+        graph = StateGraph(MessagesState)
+        graph.add_node("model", _Step(self._think), destinations=("tools", END))
+        graph.add_node("tools", _Step(self._act))
+        graph.add_edge(START, "model")
+        graph.add_edge("tools", END if arm.first_turn_only else "model")
+        self.compiled = graph.compile(name="agent", **options)
+
+    def watched_by(self, watcher: Watcher, config: RunnableConfig) -> RunnableConfig:
+        return {**config, "configurable": {**config.get("configurable", {}), self._watcher_key: watcher}}
+
+    def calls_in(self, reply: Message, position: int) -> list[ToolCall]:
+        requests = self._dialect.calls_in(reply, position) if reply.role == "assistant" else []
+        if len(requests) > MAX_CALLS_PER_TURN:
+            raise NoAnswer("model_error", f"{len(requests)} calls in one turn; the limit is {MAX_CALLS_PER_TURN}.")
+        return [call_for(request, self._toolbox.tools, self._arm.backend or "") for request in requests]
+
+    async def _think(self, state: MessagesState, config: RunnableConfig) -> Any:
+        watcher: Watcher | None = config["configurable"].get(self._watcher_key)
+        prefix, turn = self._prefix, Turn(model=self._arm.model)
+        if added := [str(message.text) for message in state["messages"] if isinstance(message, SystemMessage)]:
+            prefix = replace(prefix, system="\n\n".join([prefix.system, *added]).lstrip(), cache={})
+        messages = [from_langchain(one) for one in state["messages"] if not isinstance(one, SystemMessage)]
+        if not messages:
+            raise ValueError("The agent needs a message to answer.")
+        with watcher.turn(prefix, messages, turn) if watcher else nullcontext():
+            reply = await ask_observed(
+                self._model, prefix, messages, turn, watcher.clock if watcher else Clock(), config
+            )
+            if watcher:
+                watcher.said([reply])
+        update = {"messages": [to_langchain(reply, turn.usage)]}
+        return Command(update=update, goto="tools") if self.calls_in(reply, len(state["messages"]) + 1) else update
+
+    async def _act(self, state: MessagesState, config: RunnableConfig) -> Any:
+        watcher: Watcher | None = config["configurable"].get(self._watcher_key)
+        clock = watcher.clock if watcher else Clock()
+        calls = self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"]))
+        if not calls:  # a person answered or withdrew them at an interrupt
+            return None
+
+        async def run(call: ToolCall) -> None:
+            with watcher.call(call) if watcher else nullcontext({}) as meta:
+                await call_observed(self._toolbox, call, meta, clock, config)
+
+        if watcher:
+            watcher.chose(calls)
+        await (run(calls[0]) if len(calls) == 1 else gather_or_cancel(map(run, calls)))
+        if any(call.queued_seconds for call in calls):
+            worked = max(call.seconds or 0.0 for call in calls)
+            clock.credit(max((call.seconds or 0.0) + call.queued_seconds for call in calls) - worked)
+        for call in calls:
+            if call.status in CALL_ENDS:
+                raise NoAnswer(CALL_ENDS[call.status], call.result)
+        results = self._dialect.messages_for(calls)
+        if watcher:
+            watcher.said(results)
+        written = list(map(to_langchain, results))
+        for message, call in zip(written, calls, strict=False):
+            message.name = call.alias if message.type == "tool" else None
+        return {"messages": written}
+
+
+class _Step(Runnable[MessagesState, Any]):
+    """A node for both `invoke` and `ainvoke`."""
+
+    def __init__(self, work: Callable[[MessagesState, RunnableConfig], Coroutine[Any, Any, Any]]) -> None:
+        self._work = work
+        self._loop = asyncio.get_running_loop()
+
+    def invoke(self, input: MessagesState, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return wait_on_loop(self._loop, lambda: self.ainvoke(input, config))
+
+    async def ainvoke(self, input: MessagesState, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return await on_loop(self._loop, lambda: self._work(input, config or ensure_config()))

@@ -1,0 +1,62 @@
+"""One arm, running: its model, its tools and its agent, with no task or run around them."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tooltrial.agents.base import Agent, started_agent
+from tooltrial.agents.episode import Episode
+from tooltrial.backends.pool import ArmTools, ServerPool
+from tooltrial.backends.supervisor import ServerDown
+from tooltrial.models.gateway import Gateway, Gateways
+from tooltrial.records.arm import Arm
+from tooltrial.records.messages import Message
+from tooltrial.records.trial import Trial
+from tooltrial.system.concurrency import in_thread
+from tooltrial.system.errors import RunError
+from tooltrial.system.tracing import open_tracer
+from tooltrial.system.tracing.spans import Tracer
+
+
+@dataclass(frozen=True)
+class AgentLimits:
+    recursions: int
+    timeout: float
+    tool_timeout: float
+
+
+@dataclass(frozen=True)
+class RunningArm:
+    agent: Agent
+    gateway: Gateway | None
+    toolbox: ArmTools
+    limits: AgentLimits
+    tracer: Tracer
+
+    async def answer(self, messages: Sequence[Message], **details: Any) -> Trial:
+        """`details` are further fields of the Episode."""
+        arm = self.agent.arm
+        trial = Trial(task_id="1", arm=arm.name, model=arm.model, messages=list(messages))
+        episode = Episode(trial, self.gateway, self.toolbox, self.limits.recursions, **details)
+        await self.agent.play(episode, self.limits.timeout, self.tracer)
+        return trial
+
+
+@asynccontextmanager
+async def start_arm(arm: Arm, gateways: Gateways, limits: AgentLimits) -> AsyncIterator[RunningArm]:
+    async with AsyncExitStack() as cleanup:
+        tracer = open_tracer()
+        cleanup.push_async_callback(in_thread, tracer.flush)
+        cleanup.push_async_callback(gateways.close)
+        await gateways.open(arm.models)
+        pool = ServerPool(limits.tool_timeout, lambda model: gateways.to(model).complete)
+        cleanup.push_async_callback(pool.close)
+        try:
+            toolbox = await cleanup.enter_async_context(pool.toolbox(arm, arm.servers))
+        except ServerDown as down:
+            raise RunError(str(down)) from None
+        agent = await cleanup.enter_async_context(started_agent(arm))
+        if gateway := gateways.get(arm.model):
+            await gateway.warm(agent.prefix(toolbox.tools), arm.name)
+        yield RunningArm(agent, gateway, toolbox, limits, tracer)

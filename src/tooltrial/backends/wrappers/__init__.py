@@ -1,0 +1,1 @@
+"""Toolboxes around a toolbox, each of which changes one thing."""

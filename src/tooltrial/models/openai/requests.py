@@ -1,0 +1,68 @@
+"""Requests whose common beginning is encoded once.
+
+ChatOpenAI converts, transforms and encodes every tool again for each request, and builds two layers of objects from
+each reply. tests/models/test_short_cut.py holds these requests and results equal to its.
+"""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from tooltrial.models.base import Prefix
+from tooltrial.models.openai.bodies import read_body
+from tooltrial.models.openai.completions import read_completion, write_message, write_tool
+from tooltrial.models.openai.endpoint import is_served_by_openai
+from tooltrial.models.openai.responses import read_response, write_items
+from tooltrial.models.replies import Draft
+from tooltrial.records.messages import Message
+from tooltrial.system.errors import InputError
+
+if TYPE_CHECKING:
+    from langchain_openai import ChatOpenAI
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_QWEN = re.compile(r"(?i)qwen|qwq")
+_RESPONSES_ONLY = re.compile(r"^gpt-5(\.\d+)?-(pro|sol)|codex")
+
+
+class Requests:
+    def __init__(self, chat: "ChatOpenAI", prefix: Prefix) -> None:
+        self._model = model = chat.model_name
+        search, has_own_search = bool(prefix.options.get("builtin_search")), is_served_by_openai(model)
+        if search and not (has_own_search or _QWEN.search(model)):
+            raise InputError(f"{model} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
+        needs_responses = _RESPONSES_ONLY.search(model) or (model.lower().startswith("gpt-6") and prefix.tools)
+        self._uses_responses = bool(needs_responses or (search and has_own_search))
+        self.path = "responses" if self._uses_responses else "chat/completions"
+        body: dict[str, Any] = {"model": model, "stream": False, "temperature": chat.temperature}
+        tools = [write_tool(tool) for tool in prefix.tools]
+        system = {"content": prefix.system, "role": "developer" if re.match(r"o\d", model) else "system"}
+        if self._uses_responses:
+            tools = [{"type": "function", **tool["function"], "strict": False} for tool in tools]
+            tools += [{"type": "web_search"}] if search else []
+            # The provider stores nothing, so reasoning travels encrypted.
+            include = ["reasoning.encrypted_content"] if (chat.profile or {}).get("reasoning_output") else None
+            body |= {"max_output_tokens": chat.max_tokens, "store": False, "include": include}
+            system["type"] = "message"
+        else:
+            body |= {"max_completion_tokens": chat.max_tokens, "enable_search": search or None}
+        body = {name: value for name, value in {**body, "tools": tools or None}.items() if value is not None}
+        body["input" if self._uses_responses else "messages"] = opening = [system] if prefix.system else []
+        opening += self._write(prefix.examples)
+        self._head = _encode(body).removesuffix(b"]}") + (b"," if opening else b"")
+
+    def body(self, messages: Sequence[Message]) -> bytes:
+        return self._head + _encode(self._write(messages))[1:] + b"}"
+
+    def read(self, content: bytes) -> Draft:
+        return read_body(self._model, content, read_response if self._uses_responses else read_completion)
+
+    def _write(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
+        if self._uses_responses:
+            return [item for message in messages for item in write_items(message, self._model)]
+        return [write_message(message, self._model) for message in messages]
+
+
+def _encode(data: object) -> bytes:
+    return _ENCODER.encode(data).encode(errors="replace")

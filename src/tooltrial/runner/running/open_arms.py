@@ -1,0 +1,88 @@
+"""Opens a plan's arms: their models, their servers and their agents."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from tooltrial.agents.base import Agent, started_agent
+from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.pool import ServerPool
+from tooltrial.backends.supervisor import ServerDown
+from tooltrial.models.gateway import Gateways
+from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.runner.planning.plan import Plan
+from tooltrial.runner.progress import Progress
+from tooltrial.system.concurrency import gather_or_cancel, in_thread
+from tooltrial.system.errors import RunError, TooltrialError, describe
+from tooltrial.system.redaction import redact_message
+from tooltrial.system.tracing import open_tracer
+from tooltrial.system.tracing.spans import NO_TRACER, Tracer
+
+
+@dataclass
+class OpenArms:
+    plan: Plan
+    progress: Progress
+    gateways: Gateways
+    pool: ServerPool
+    infos: dict[str, ArmInfo]
+    warnings: list[str]
+    """Those that the run keeps."""
+    agents: dict[str, Agent] = field(default_factory=dict)
+    tool_names: set[str] = field(default_factory=set)
+    """Every label that names a tool of some arm, before filters."""
+    tracer: Tracer = NO_TRACER
+
+
+@asynccontextmanager
+async def open_arms(
+    plan: Plan, progress: Progress, *, with_models: bool = True, with_servers: bool = True
+) -> AsyncIterator[OpenArms]:
+    gateways = plan.gateways(progress.notice)
+    pool = ServerPool(plan.experiment.tool_timeout, lambda model: gateways.to(model).complete)
+    infos = {name: ArmInfo(arm=arm) for name, arm in plan.arms.items()}
+    arms = OpenArms(plan, progress, gateways, pool, infos, list(plan.warnings))
+    async with AsyncExitStack() as cleanup:
+        if with_models:
+            arms.tracer = open_tracer()
+            cleanup.push_async_callback(in_thread, arms.tracer.flush)
+        cleanup.push_async_callback(gateways.close)
+        for env in {id(env): env for env in plan.envs.values() if with_servers}.values():
+            await cleanup.enter_async_context(env.open(list(plan.tasks.values())))
+        cleanup.push_async_callback(pool.close)
+        with_tools = [arm for arm in plan.arms.values() if arm.backend and with_servers]
+        # Server processes start while we import. Imports themselves take turns: two threads at once can deadlock.
+        apart = [arm for arm in with_tools if arm.backend == "mcp" and not any(spec.url for spec in arm.servers)]
+
+        async def load() -> None:
+            for arm in plan.arms.values() if with_models else ():
+                await gateways.open(arm.models)
+                arms.agents[arm.name] = await cleanup.enter_async_context(started_agent(arm))
+            for arm in with_tools:
+                if arm not in apart:
+                    await _list_tools(arms, arm)
+
+        if apart:
+            BACKENDS.get("mcp")
+        await gather_or_cancel([*(_list_tools(arms, arm) for arm in apart), load()])
+        for name, agent in arms.agents.items():
+            if gateway := gateways.get(agent.arm.model):
+                infos[name].sampling = gateway.model.sampling
+                await gateway.warm(agent.prefix(infos[name].tools), name)
+        yield arms
+
+
+async def _list_tools(arms: OpenArms, arm: Arm) -> None:
+    """Start the arm's servers as for the first task, and note what they offer."""
+    env, first_task, info = arms.plan.envs[arm.name], next(iter(arms.plan.tasks.values()), None), arms.infos[arm.name]
+    try:
+        async with env.stage(first_task, arm) as stage, arms.pool.toolbox(arm, stage.servers) as toolbox:
+            info.servers, info.tools = toolbox.served.servers, [] if env.tools_vary_by_task else list(toolbox.tools)
+    except ServerDown as down:
+        raise RunError(str(down)) from None
+    except TooltrialError:
+        raise
+    except Exception as error:
+        raise RunError(f"The arm '{arm.name}' could not be set up: {redact_message(describe(error))}") from error
+    for tool in (*toolbox.served.tools, *toolbox.tools):
+        arms.tool_names |= {tool.name, tool.alias, f"{tool.server}.{tool.name}", f"{tool.server}/{tool.name}"}

@@ -1,0 +1,75 @@
+"""Stages one task, and plays it on one arm."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+
+from tooltrial.agents.episode import Episode
+from tooltrial.backends.supervisor import ServerDown
+from tooltrial.backends.toolbox import Toolbox
+from tooltrial.models.gateway import ModelAccess
+from tooltrial.records.arm import Arm
+from tooltrial.records.messages import Message
+from tooltrial.records.task import Task
+from tooltrial.records.trial import Trial, TrialKey
+from tooltrial.runner.running.open_arms import OpenArms
+from tooltrial.system.errors import RunError, describe
+from tooltrial.system.redaction import redact_message
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What a trial is handed: live, or from a recording."""
+
+    model: ModelAccess | None
+    toolbox: Toolbox
+    observe: Callable[[Trial], Awaitable[None]]
+    """Stores the evidence, once the agent has ended."""
+    startup_seconds: float = 0.0
+
+
+@asynccontextmanager
+async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[Equipment]:
+    env = arms.plan.envs[arm.name]
+    async with env.stage(task, arm) as stage:
+        started = time.perf_counter()
+        async with arms.pool.toolbox(arm, stage.servers) as toolbox:
+            startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
+            yield Equipment(
+                arms.gateways.get(arm.model), toolbox, lambda trial: env.observe(task, trial, stage), startup
+            )
+
+
+async def run_trial(
+    arms: OpenArms,
+    key: TrialKey,
+    equip: Callable[[OpenArms, Task, Arm], AbstractAsyncContextManager[Equipment]] = live_equipment,
+) -> Trial:
+    """Any failure ends the trial and is recorded in it; only a RunError, which ends the run, is raised."""
+    plan, experiment = arms.plan, arms.plan.experiment
+    task, arm = plan.tasks[key.task_id], plan.arms[key.arm]
+    trial = Trial(task_id=task.id, arm=arm.name, repeat=key.repeat, model=arm.model)
+    try:
+        trial.messages.append(Message(role="user", text=plan.envs[arm.name].question(task)))
+        async with equip(arms, task, arm) as given:
+            if given.toolbox.tools != arms.infos[arm.name].tools:
+                trial.tools = list(given.toolbox.tools)
+            episode = Episode(
+                trial, given.model, given.toolbox, experiment.recursions, arms.progress.call, experiment.prices
+            )
+            await arms.agents[arm.name].play(episode, experiment.timeout, arms.tracer)
+            if trial.timing is not None:
+                trial.timing.startup = given.startup_seconds
+            await given.observe(trial)
+    except ServerDown as down:
+        trial.end, trial.error = "server_error", str(down)
+    except RunError:
+        raise
+    except Exception as error:
+        log.debug("A trial failed in the harness.", exc_info=True)
+        trial.end, trial.error, trial.answer = "harness_error", redact_message(describe(error)), None
+    return trial
