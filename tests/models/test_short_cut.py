@@ -56,6 +56,17 @@ async def test_openai_requests_and_results_equal_the_stock_paths(openai_server, 
         assert_same_result(ours, theirs)
 
 
+@pytest.mark.parametrize("name", ["gpt-5-codex", "gpt-5-pro", "gpt-6-luna"])
+async def test_requests_to_the_responses_api_equal_the_stock_paths(openai_server, open_model, http, name):
+    model = await open_model(name, max_output_tokens=50)
+    await model.reply(Prefix("Be brief.", OURS[:2], [tool()]), OURS[2:])
+    options = {"store": False, "include": openai_server.requests[0].body.get("include")}
+    chat = ChatOpenAI(model=name, max_completion_tokens=50, http_async_client=http, **options)
+    await chat.bind_tools(TOOLS).ainvoke(STOCK)
+    short, long = openai_server.requests
+    assert (short.path, short.body) == (long.path, long.body)
+
+
 @pytest.mark.parametrize("model_id", ["bedrock:us.amazon.nova-lite-v1:0", CLAUDE])
 async def test_bedrock_requests_and_results_equal_the_stock_paths(bedrock_server, open_model, model_id):
     model = await open_model(model_id, temperature=0.3, max_output_tokens=50)

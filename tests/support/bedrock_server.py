@@ -3,10 +3,12 @@
 import json
 import re
 from functools import cache
+from struct import pack
 from urllib.parse import unquote
+from zlib import crc32
 
 from tests.support.model_server import ModelServer, Refusal, conversation, parse_body
-from tests.support.scripts import Request, Tokens
+from tests.support.scripts import RawReply, Request, Tokens
 
 _EXCEPTIONS = {
     400: "ValidationException",
@@ -48,7 +50,7 @@ class BedrockServer(ModelServer):
         }
 
     def read(self, path, headers, raw):
-        route = re.fullmatch(r"/model/([^/]+)/converse", path)
+        route = re.fullmatch(r"/model/([^/]+)/converse(-stream)?", path)
         if not route:
             raise Refusal(f"Unknown operation at {path}", 404, "UnknownOperationException")
         if "authorization" not in headers:
@@ -85,9 +87,32 @@ class BedrockServer(ModelServer):
             **({} if reply.usage is None else {"usage": _usage(Tokens(*reply.usage))}),
         }
 
+    def stream(self, body):
+        events = [("messageStart", {"role": "assistant"})]
+        for index, block in enumerate(body["output"]["message"]["content"]):
+            place = {"contentBlockIndex": index}
+            deltas = [{"text": word} for word in re.findall(r"\S+ ?", block.get("text", ""))]
+            if use := block.get("toolUse"):
+                deltas = [{"toolUse": {"input": json.dumps(use.pop("input"))}}]
+                events.append(("contentBlockStart", {**place, "start": {"toolUse": use}}))
+            events += [*(("contentBlockDelta", {**place, "delta": one}) for one in deltas), ("contentBlockStop", place)]
+        events.append(("messageStop", {"stopReason": body["stopReason"]}))
+        events.append(("metadata", {"usage": body["usage"], "metrics": body["metrics"]}))
+        return RawReply(b"".join(_frame(*event) for event in events))
+
     def write_error(self, error):
         name = error.code or _EXCEPTIONS.get(error.status, "InternalServerException")
         return {"message": error.message}, {"x-amzn-ErrorType": name}
+
+
+def _frame(kind, data):
+    """One message of AWS's event stream."""
+    fields = {b":message-type": b"event", b":event-type": kind.encode()}
+    headers = b"".join(pack("B", len(name)) + name + pack(">BH", 7, len(text)) + text for name, text in fields.items())
+    payload = json.dumps(data).encode()
+    prelude = pack(">II", 16 + len(headers) + len(payload), len(headers))
+    message = prelude + pack(">I", crc32(prelude)) + headers + payload
+    return message + pack(">I", crc32(message))
 
 
 def _usage(tokens):

@@ -73,6 +73,10 @@ class ModelServer:
         """The JSON of a successful reply."""
         raise NotImplementedError
 
+    def stream(self, body):
+        """That JSON as the provider streams it, a word at a time."""
+        raise NotImplementedError
+
     def write_error(self, error):
         """The JSON and the headers of an error."""
         raise NotImplementedError
@@ -95,6 +99,8 @@ class ModelServer:
                 self._closing.wait(reply.delay)
         if reply.error:
             return self._error(reply.error)
+        if reply.raw is None and (request.body.get("stream") or request.path.endswith("-stream")):
+            return self.stream(self.write(request, reply))
         return reply.raw or RawReply(self.write(request, reply))
 
     def _error(self, error):

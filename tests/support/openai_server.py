@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 
 from tests.support.model_server import ModelServer, Refusal, conversation, parse_body
-from tests.support.scripts import Request, Tokens
+from tests.support.scripts import RawReply, Request, Tokens
 
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 _ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
@@ -43,6 +43,18 @@ class OpenAIServer(ModelServer):
             for index, call in enumerate(reply.calls)
         ]
         return (_response if "input" in request.body else _completion)(request, reply, calls)
+
+    def stream(self, body):
+        (choice,) = body["choices"]
+        calls = choice["message"].get("tool_calls", [])
+        deltas = [{"role": "assistant"}]
+        deltas += [{"content": word} for word in re.findall(r"\S+ ?", choice["message"]["content"] or "")]
+        deltas += [{"tool_calls": [{"index": index, **call}]} for index, call in enumerate(calls)]
+        choices = [[{"index": 0, "delta": delta}] for delta in deltas]
+        choices.append([{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}])
+        chunks = [{**body, "choices": one, "usage": None} for one in choices] + [{**body, "choices": []}]
+        events = "".join(f"data: {json.dumps({**chunk, 'object': 'chat.completion.chunk'})}\n\n" for chunk in chunks)
+        return RawReply(f"{events}data: [DONE]\n\n", headers={"Content-Type": "text/event-stream"})
 
     def write_error(self, error):
         kind = "server_error" if error.status >= 500 else "invalid_request_error"

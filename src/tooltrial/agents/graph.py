@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from langchain_core.messages import SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.types import Command
 
 from tooltrial.agents.langchain_tools import call_observed
 from tooltrial.backends.toolbox import Toolbox
@@ -60,9 +59,10 @@ class ReactGraph:
         # Its own, since a config is inherited by any graph that a tool runs.
         self._watcher_key = f"__watcher_{id(self)}"
         graph = StateGraph(MessagesState)
-        graph.add_node("model", _Step(self._think), destinations=("tools", END))
+        graph.add_node("model", _Step(self._think))
         graph.add_node("tools", _Step(self._act))
         graph.add_edge(START, "model")
+        graph.add_conditional_edges("model", _Step(self._next), ["tools", END])
         graph.add_edge("tools", END if arm.first_turn_only else "model")
         self.compiled = graph.compile(name="agent", **options)
 
@@ -89,8 +89,11 @@ class ReactGraph:
             )
             if watcher:
                 watcher.said([reply])
-        update = {"messages": [to_langchain(reply, turn.usage)]}
-        return Command(update=update, goto="tools") if self.calls_in(reply, len(state["messages"]) + 1) else update
+        return {"messages": [to_langchain(reply, turn.usage)]}
+
+    async def _next(self, state: MessagesState, config: RunnableConfig) -> str:
+        """An edge, and no Command of the node's, so that it is asked again when a person edits the reply."""
+        return "tools" if self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"])) else END
 
     async def _act(self, state: MessagesState, config: RunnableConfig) -> Any:
         watcher: Watcher | None = config["configurable"].get(self._watcher_key)
@@ -122,9 +125,10 @@ class ReactGraph:
 
 
 class _Step(Runnable[MessagesState, Any]):
-    """A node for both `invoke` and `ainvoke`."""
+    """A node or an edge for both `invoke` and `ainvoke`."""
 
     def __init__(self, work: Callable[[MessagesState, RunnableConfig], Coroutine[Any, Any, Any]]) -> None:
+        self.name = work.__name__.strip("_")
         self._work = work
         self._loop = asyncio.get_running_loop()
 

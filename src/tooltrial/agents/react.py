@@ -30,7 +30,7 @@ class ReactAgent(Agent):
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         self.compile_options: dict[str, Any] = {}
-        self.graph_for: Callable[[ModelAccess, Toolbox], ReactGraph] = lru_cache(_GRAPHS_KEPT)(self._new_graph)
+        self.graph_for: Callable[..., ReactGraph] = lru_cache(_GRAPHS_KEPT)(self._new_graph)
         self._last_prefix: tuple[Sequence[ToolDefinition], Prefix] | None = None
 
     def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:

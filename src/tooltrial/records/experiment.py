@@ -24,13 +24,22 @@ def _split_commas(names: object) -> object:
     return [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
 
 
+def _path_or(kind: Any, called: str) -> BeforeValidator:
+    def check(value: object) -> object:
+        if not isinstance(value, Path | str | None | kind):
+            raise ValueError(f"give a path or {called}, not a {type(value).__name__}")
+        return value
+
+    return BeforeValidator(check)
+
+
 EnvSettings = Annotated[dict[str, str], BeforeValidator(_settings_as_text)]
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
 FilePath = Path | str
 # Objects are not stored: they may hold secrets, and no file could give them back.
 _AS_NOT_STORED = PlainSerializer(lambda value: value if isinstance(value, Path | str | None) else NOT_STORED)
-Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED]
-McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED]
+Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED, _path_or(list | tuple, "a list of functions and tools")]
+McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED, _path_or(dict, "a dict")]
 
 
 class _Section(BaseModel):

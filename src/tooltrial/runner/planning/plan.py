@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -81,13 +81,13 @@ class Plan:
             yield from (TrialKey(task_id, arm, repeat) for arm in shuffler.sample(list(self.arms), len(self.arms)))
 
 
-def make_plan(experiment: Experiment, *, with_tasks: bool = True) -> Plan:
+def make_plan(experiment: Experiment, *, with_tasks: bool = True, stored_tasks: Mapping[str, Task] = {}) -> Plan:
     remember_environment()
     for key, value in experiment.set.items():
         remember_setting(key, value)
     name = env_name(experiment)
     env = ENVS.get(name)(experiment.set)
-    tasks = load_tasks(experiment, env) if with_tasks else []
+    tasks = load_tasks(experiment, env, stored_tasks) if with_tasks else []
     grader = Grader(type(env), experiment)
     grader.refuse_ungradable(tasks)
     wanted = build_arms(experiment, env, tasks)
@@ -109,7 +109,7 @@ def make_plan(experiment: Experiment, *, with_tasks: bool = True) -> Plan:
     )
 
 
-def load_tasks(experiment: Experiment, env: Env) -> Sequence[Task]:
+def load_tasks(experiment: Experiment, env: Env, stored: Mapping[str, Task] = {}) -> Sequence[Task]:
     source = experiment.tasks
     tasks = source if isinstance(source, list) else env.load_tasks(None if source is None else Path(source))
     if not tasks:
@@ -117,7 +117,11 @@ def load_tasks(experiment: Experiment, env: Env) -> Sequence[Task]:
     task_id, count = Counter(task.id for task in tasks).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} tasks have the id '{task_id}'.")
-    chosen = list(tasks[: experiment.limit])
+    chosen = [task.as_in_run_of(stored[task.id]) if task.id in stored else task for task in tasks[: experiment.limit]]
     if experiment.until_decided:  # wherever the run stops, the tasks so far must be a fair sample
-        chosen.sort(key=lambda task: hashlib.sha256(f"{experiment.seed} {task.id}".encode(errors="replace")).digest())
+        chosen.sort(
+            key=lambda task: hashlib.sha256(
+                f"{experiment.seed} {task.cluster or task.id}".encode(errors="replace")
+            ).digest()
+        )
     return chosen

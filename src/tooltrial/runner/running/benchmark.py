@@ -13,6 +13,7 @@ from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
 from tooltrial.records.score import ScoreSheet
+from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.gates.thresholds import validate_gates
 from tooltrial.report.outputs import check_output_path
@@ -41,7 +42,7 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     run_dir = Path(plan.experiment.run_dir) if plan.experiment.run_dir else None
     if run_dir is not None:
         _refuse_used_folder(run_dir, plan.experiment)
-    validate_gates(plan.experiment, list(plan.arms), [scorer.name for scorer in plan.grader.scorers], plan.control)
+    validate_gates(plan.experiment, plan.arms.values(), [scorer.name for scorer in plan.grader.scorers], plan.control)
     if plan.experiment.until_decided and len(plan.arms) < 2:
         raise InputError("--until-decided needs two arms to compare.")
     if plan.experiment.ray is not None:
@@ -56,11 +57,13 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
 
 
 def plan_benchmark(experiment: Experiment) -> Plan:
+    stored_tasks: dict[str, Task] = {}
     if experiment.resume:
         if experiment.run_dir is None:
             raise InputError("--resume needs the run's folder: add --run-dir DIR.")
         if (Path(experiment.run_dir) / RUN_FILE).exists():
-            stored = RunFolder(experiment.run_dir).info.experiment
+            folder = RunFolder(experiment.run_dir)
+            stored, stored_tasks = folder.info.experiment, folder.tasks
             experiment = resume.with_stored_settings(experiment, stored, except_for=["ray"])  # the cluster may be gone
     if experiment.live and not experiment.replay:
         raise InputError("--live goes with --replay RUN.")
@@ -71,7 +74,7 @@ def plan_benchmark(experiment: Experiment) -> Plan:
     if experiment.replay:
         return replay_plan(experiment)
     resume.refuse_masked_settings(experiment)
-    return make_plan(experiment)
+    return make_plan(experiment, stored_tasks=stored_tasks)
 
 
 @asynccontextmanager
