@@ -38,10 +38,16 @@ class TrialWorld:
     """For the env's own use between `stage` and `observe`."""
 
 
+class BundledPrompt(str):
+    """A prompt of ours. A run adds the request for an answer line to it, and to no other unless it is told to."""
+
+
 class Env:
     """Subclass this and override what differs. An env declares things and never calls the runner."""
 
-    system_prompt: ClassVar[str] = "Answer the user's question. End with the final answer, stated plainly."
+    system_prompt: ClassVar[str] = BundledPrompt(
+        "Answer the user's question. End with the final answer, stated plainly."
+    )
     """The same for every arm, so that the tools are the only variable."""
     tasks_file: ClassVar[Path | None] = None
     few_shot_file: ClassVar[Path | None] = None

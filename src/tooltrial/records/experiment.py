@@ -100,6 +100,8 @@ class Experiment(_Section):
     prices: dict[str, Price] = Field(default_factory=dict)
     system_prompt: str | None = None
     few_shot: FilePath | None = None
+    answer_line: bool | None = None
+    """Whether every arm is asked for a closing `Answer:` line; by default only with a prompt of ours."""
 
     judge_model_id: str | None = None
     metrics: Names = Field(default_factory=list)

@@ -105,7 +105,10 @@ def _read_info(folder: Path) -> RunInfo:
         data = json.loads(path.read_bytes())
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
             raise InputError(f"{path} has format {data['format']}; this tooltrial reads up to {FORMAT}. Upgrade it.")
-        return RunInfo.model_validate(data)
+        info = RunInfo.model_validate(data)
+        if "answer_line" not in info.experiment.model_fields_set:  # it ran before there was one, and goes on without
+            info.experiment.answer_line = False
+        return info
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {describe_invalid(error)}") from None
     except (OSError, ValueError) as error:

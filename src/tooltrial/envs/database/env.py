@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
+from tooltrial.envs.base import BundledPrompt, Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.database.checks import check_task
 from tooltrial.envs.database.execution import execute
 from tooltrial.envs.database.golds import gold_queries
@@ -28,7 +28,7 @@ _COMPARISONS_AT_ONCE = 2
 
 
 class DatabaseEnv(Env):
-    system_prompt = (
+    system_prompt = BundledPrompt(
         "Answer the user's question about a database. If you have tools, get the data with them, and never guess it. "
         "Make your last query return exactly what is asked for. End with the final answer."
     )

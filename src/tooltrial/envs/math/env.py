@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env
+from tooltrial.envs.base import BundledPrompt, Env
 from tooltrial.records.tools import ServerSpec
 
 
 class MathEnv(Env):
-    system_prompt = (
+    system_prompt = BundledPrompt(
         "Answer the user's question. If you have tools, use them for every calculation, however easy, "
         "one step at a time. If you have none, work it out yourself. End with the final answer."
     )

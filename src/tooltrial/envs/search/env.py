@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from tooltrial import few_shot_data
-from tooltrial.envs.base import Env, Finding, TrialWorld, UserServers
+from tooltrial.envs.base import BundledPrompt, Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.search.variants import REGISTRY, server_variants
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class SearchEnv(Env):
-    system_prompt = (
+    system_prompt = BundledPrompt(
         "Answer the user's question. If you can search, search first, for one fact at a time, and rely on what you "
         "find. End with a short final answer in the language of the question. "
         'If you cannot find or do not know the answer, say "unknown".'

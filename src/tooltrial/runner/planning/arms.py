@@ -8,7 +8,7 @@ from tooltrial.agents.few_shot import read_examples
 from tooltrial.backends.base import BACKENDS
 from tooltrial.backends.mcp_config import read_mcp_config
 from tooltrial.backends.python_tools import server_for
-from tooltrial.envs.base import Env, UserServers
+from tooltrial.envs.base import BundledPrompt, Env, UserServers
 from tooltrial.envs.catalog import CUSTOM
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.records.arm import Arm
@@ -21,6 +21,8 @@ from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_setting
 
 AGENT_ARM = "agent"
+ANSWER_LINE = 'Make the last line of your final reply "Answer: ", followed by the answer alone.'
+_EXAMPLE_ANSWER = re.compile(r"( ?)The answer is (.+)\.\Z")
 _ARM_NAME = re.compile(r"[\w:.+-]+")
 
 
@@ -102,16 +104,27 @@ def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Ar
     prompts = (spec.system_prompt, experiment.system_prompt, arm.system_prompt or env.system_prompt)
     has_users_tools = spec.mcp_config or experiment.mcp_config  # the env's examples call the env's tools
     few_shot = spec.few_shot or experiment.few_shot or (None if has_users_tools else env.few_shot_file)
+    prompt, examples = next(prompt for prompt in prompts if prompt is not None), examples_from(few_shot)
+    answer_line = isinstance(prompt, BundledPrompt) if experiment.answer_line is None else experiment.answer_line
+    if answer_line:
+        prompt = f"{prompt}\n\n{ANSWER_LINE}".lstrip()
+    if answer_line and few_shot == env.few_shot_file:  # a user's examples stay as they wrote them
+        examples = [one.model_copy(update={"text": _EXAMPLE_ANSWER.sub(_as_answer_line, one.text)}) for one in examples]
     return arm.model_copy(
         update={
             **Arm(name=name).model_dump(include={"name", "family", "variant"}),
             "servers": named_apart(arm.servers, experiment.fresh_servers),
-            "system_prompt": next(prompt for prompt in prompts if prompt is not None),
-            "examples": examples_from(few_shot),
+            "system_prompt": str(prompt),
+            "examples": examples,
+            "answer_line": answer_line,
             "only_tools": (experiment.only_tools or arm.only_tools) if spec.only_tools is None else spec.only_tools,
             "skip_tools": (experiment.skip_tools or arm.skip_tools) if spec.skip_tools is None else spec.skip_tools,
         }
     )
+
+
+def _as_answer_line(sentence: re.Match[str]) -> str:
+    return ("\n" if sentence[1] else "") + f"Answer: {sentence[2]}"
 
 
 def _offered_arm(name: str, offered: dict[str, Arm]) -> Arm:
