@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from tooltrial.cli.gate_options import gate_options
-from tooltrial.cli.options import experiment_from, run_options, scoring_options, set_up_options
+from tooltrial.cli.options import experiment_from, refuse_repeats, run_options, scoring_options, set_up_options
 from tooltrial.system.collector import collect_seldom
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import printable
@@ -32,6 +32,18 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        refuse_repeats(self, args)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            refuse_repeats(command, rest)
+        return name, command, rest
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

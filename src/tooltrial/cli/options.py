@@ -1,6 +1,8 @@
 """The options that describe an experiment. Only those that were given are passed on, so that flags win over a file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,10 +14,30 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+def refuse_repeats(command: click.Command, args: Sequence[str]) -> None:
+    """Click would keep the last of an option's values, so the line is first read as if each option took many."""
+    lenient = copy(command)
+    lenient.params = [copy(param) for param in command.params]
+    single = [param for param in lenient.params if isinstance(param, click.Option) and not param.multiple]
+    for option in single:
+        option.multiple = True
+    given: dict[str, Any] = {}
+    with suppress(click.UsageError):  # the real reading reports it
+        given = lenient.make_parser(click.Context(lenient)).parse_args(list(args))[0]
+    for option in single:
+        if isinstance(values := given.get(option.name or ""), list) and len(set(values)) > 1:
+            names = "/".join([option.opts[-1], *option.secondary_opts])
+            raise click.UsageError(f"{names} was given {len(values)} times, and takes one value.")
+
+
 def _pairs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if any("=" not in value for value in values):
         raise click.BadParameter(f"write it as {option.metavar}")
-    return dict(value.split("=", 1) for value in values)
+    pairs: dict[str, str] = {}
+    for key, value in (text.split("=", 1) for text in values):
+        if pairs.setdefault(key, value) != value:
+            raise click.BadParameter(f"'{key}' was given twice, and takes one value.")
+    return pairs
 
 
 def _prices(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, dict[str, str]]:
@@ -81,6 +103,11 @@ scoring_options = _together(
 run_options = _together(
     _option("--agent", "URL|module:object", "Your own agent, as the arm 'agent'."),
     _option("--system-prompt", "TEXT", "In place of the env's."),
+    click.option(
+        "--answer-line/--no-answer-line",
+        default=None,
+        help="Ask every arm for a closing Answer: line. Default: only with our own prompts.",
+    ),
     _option("--few-shot", "FILE", "Worked examples in place of the env's, or 'none'."),
     _option("--temperature", "T", "Default: the provider's; 0 on a local model.", type=float),
     _option("--max-output-tokens", "N", "The most tokens in one reply.", type=int),
