@@ -1,5 +1,7 @@
 """`tooltrial check` spends no token."""
 
+from pathlib import Path
+
 from tests.support.runs import assert_no_server_is_left, config_of, odd_server, run_on, tasks_of, write
 
 
@@ -24,7 +26,7 @@ def test_every_kind_of_fault_is_listed(cli, openai_server):
         {"id": "typo", "question": "q", "tool": "ecko"},
     ]
     flags = ["--tasks", write("t.json", tasks), "--mcp-config", config_of(odd=odd_server("bad_schema"))]
-    out = cli("check", "--model-id", "gpt-4o-mini", *flags, status=1).stdout
+    out = cli("check", "--model-id", "gpt-4o-mini", "--allow-writes", *flags, status=1).stdout
     for text in (
         "Tool 'echo': its input schema is not valid JSON Schema at $.properties.text.type",
         "warning: Tool 'pid': it has no description",
@@ -38,6 +40,41 @@ def test_every_kind_of_fault_is_listed(cli, openai_server):
         assert text in out
     assert not openai_server.requests
     assert_no_server_is_left()
+
+
+def test_only_read_only_tools_are_called_unless_writes_are_allowed(cli):
+    tools = write(
+        "notes.py",
+        """
+        from pathlib import Path
+        from mcp.server.fastmcp import FastMCP
+        from mcp.types import ToolAnnotations
+
+        server = FastMCP("notes")
+
+        @server.tool(annotations=ToolAnnotations(readOnlyHint=True))
+        def count() -> int:
+            return len(list(Path().glob("*.note")))
+
+        @server.tool(annotations=ToolAnnotations(readOnlyHint=False))
+        def add() -> None:
+            Path("added.note").touch()
+
+        @server.tool()
+        def unmarked() -> None:
+            Path("unmarked.note").touch()
+        """,
+    )
+    calls = [{"tool": name, "args": {}} for name in ("add", "unmarked")] + [{"tool": "count", "args": {}, "result": 2}]
+    tasks = [expecting("before", "count", {}, result=0), {"id": "after", "question": "q", "expected_calls": calls}]
+    flags = ["check", "--tools", tools, "--arms", "native", "--tasks", write("t.json", tasks)]
+    out = cli(*flags).stdout
+    assert not list(Path().glob("*.note"))
+    for text in ("2 calls sent, 0 failed", "2 calls skipped", "--allow-writes", "Task 'after': not judged"):
+        assert text in out
+    out = cli(*flags, "--allow-writes").stdout
+    assert "4 calls sent, 0 failed" in out
+    assert "skipped" not in out
 
 
 def test_duplicate_ids_and_each_failing_server_are_reported_together(cli):

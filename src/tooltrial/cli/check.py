@@ -31,11 +31,12 @@ _STYLES = {"error": "red", "warning": "yellow", "note": ""}
 @click.option(
     "--against", metavar="RUN", type=click.Path(path_type=Path), help="List how the tools changed since then."
 )
-def command(against: Path | None, **options: Any) -> None:
-    """Test servers, tools and tasks without spending a token. Each task's expected calls are really sent."""
+@click.option("--allow-writes", is_flag=True, help="Also send expected calls to tools that are not marked read-only.")
+def command(against: Path | None, allow_writes: bool, **options: Any) -> None:
+    """Test servers, tools and tasks without spending a token. Expected calls to read-only tools are really sent."""
     console, stored = stdout_console(), RunFolder(against) if against else None
     with redirect_stdout(sys.stderr):
-        report = run_until_signal(check(experiment_from(options), stored, Notices()))
+        report = run_until_signal(check(experiment_from(options), stored, Notices(), allow_writes=allow_writes))
     shown = None
     for info in report.arms:
         _print_servers(info, console)

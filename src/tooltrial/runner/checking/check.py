@@ -28,7 +28,9 @@ class CheckReport:
     findings: list[Finding] = field(default_factory=list)
 
 
-async def check(experiment: Experiment, against: RunFolder | None, progress: Progress) -> CheckReport:
+async def check(
+    experiment: Experiment, against: RunFolder | None, progress: Progress, *, allow_writes: bool = False
+) -> CheckReport:
     report = CheckReport()
     plan = _plan(experiment, report)
     try:
@@ -37,7 +39,7 @@ async def check(experiment: Experiment, against: RunFolder | None, progress: Pro
             report.findings += [*_definition_findings(report.arms), *provider_refusals(opened), *unknown_labels(opened)]
             if warning := destructive_warning(opened):
                 progress.warning(warning)
-            report.findings += await check_expected_calls(opened)
+            report.findings += await check_expected_calls(opened, allow_writes)
             report.findings += await next(iter(plan.envs.values())).check_tasks(list(plan.tasks.values()))
     except RunError as error:
         report.findings += await _failing_servers(plan, progress) or [Finding("error", "Set-up", str(error))]

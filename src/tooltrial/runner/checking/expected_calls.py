@@ -1,6 +1,7 @@
 """Tests a server like an API: each task's expected calls are sent straight to it."""
 
 import json
+from dataclasses import dataclass, field
 from typing import Any
 
 from tooltrial.backends.supervisor import ServerDown
@@ -17,39 +18,62 @@ from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line
 
 
-async def check_expected_calls(opened: OpenArms) -> list[Finding]:
+@dataclass
+class _Tally:
+    findings: list[Finding] = field(default_factory=list)
+    sent: int = 0
+    skipped: list[str] = field(default_factory=list)
+    """The tool of each call that might have changed something."""
+
+
+async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Finding]:
     """A server that asks a model is left alone, since that would spend tokens."""
     plan = opened.plan
     callable_arms = [arm for arm in plan.arms.values() if arm.backend and not any(spec.model for spec in arm.servers)]
     # Arms with the same servers are one set-up; over MCP is how its users reach it.
     arms = {str(arm.servers): arm for arm in sorted(callable_arms, key=lambda arm: arm.backend == "mcp")}
     tasks = [task for task in plan.tasks.values() if any(call.args is not None for call in task.expected_calls or [])]
-    findings, sent = [], 0
+    tally = _Tally()
     for arm in arms.values():
         for task in tasks:
             subject = f"Task '{task.id}'" + (f" on {arm.name}" if len(arms) > 1 else "")
             try:
                 async with live_equipment(opened, task, arm) as given:
-                    calls = await _send(task, given.toolbox)
+                    await _send(task, given.toolbox, subject, tally, allow_writes)
             except ServerDown as down:
-                findings.append(Finding("error", subject, str(down)))
-                continue
-            sent += len(calls)
-            findings += [Finding("error", subject, text) for pair in calls if (text := _problem(task, *pair))]
-    if sent:
-        findings.append(Finding("note", "Expected calls", f"{counted(sent, 'call')} sent, {len(findings)} failed."))
+                tally.findings.append(Finding("error", subject, str(down)))
+    findings = tally.findings
+    if tally.sent:
+        failed = sum(finding.level == "error" for finding in findings)
+        findings.append(Finding("note", "Expected calls", f"{counted(tally.sent, 'call')} sent, {failed} failed."))
+    if tally.skipped:
+        skipped = f"{counted(len(tally.skipped), 'call')} skipped, to tools that are not marked read-only"
+        names = one_line(", ".join(dict.fromkeys(tally.skipped)))
+        findings.append(Finding("note", "Expected calls", f"{skipped} ({names}). --allow-writes sends those too."))
     return findings
 
 
-async def _send(task: Task, toolbox: Toolbox) -> list[tuple[ExpectedCall, ToolCall]]:
-    sent = []
+async def _send(task: Task, toolbox: Toolbox, subject: str, tally: _Tally, allow_writes: bool) -> None:
+    unsent_write = None
     for expected in task.expected_calls or []:
         tool = next((tool for tool in toolbox.tools if tool.is_named(expected.tool)), None)
-        if tool is not None and expected.args is not None:
-            call = ToolCall(tool=tool.name, server=tool.server, args=expected.args)
-            await toolbox.call(call, {}, Clock())
-            sent.append((expected, call))
-    return sent
+        if tool is None:
+            continue
+        may_write = tool.annotations.get("readOnlyHint") is not True
+        if expected.args is None or (may_write and not allow_writes):
+            unsent_write = tool.name if may_write else unsent_write
+            if expected.args is not None:
+                tally.skipped.append(tool.name)
+            continue
+        call = ToolCall(tool=tool.name, server=tool.server, args=expected.args)
+        await toolbox.call(call, {}, Clock())
+        tally.sent += 1
+        if problem := _problem(task, expected, call):
+            if unsent_write:
+                doubt = f"not judged, since it may need the call to {unsent_write} that was not sent: {problem}"
+                tally.findings.append(Finding("note", subject, doubt))
+            else:
+                tally.findings.append(Finding("error", subject, problem))
 
 
 def _problem(task: Task, expected: ExpectedCall, call: ToolCall) -> str | None:
