@@ -1,7 +1,7 @@
 """Runs a run's scorers on one trial."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.records.score import CORRECT_ANS, Score
@@ -9,15 +9,17 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial
 from tooltrial.system.errors import TooltrialError, describe
 
+RunScorer = Callable[[Scorer, Task, Trial, ScoringContext], Awaitable[Score | None]]
+
 
 async def grade(
-    task: Task, trial: Trial, context: ScoringContext, primary: Scorer | None, others: Sequence[Scorer]
+    task: Task, trial: Trial, context: ScoringContext, primary: Scorer | None, others: Sequence[Scorer], run: RunScorer
 ) -> dict[str, Score]:
     """The primary scorer fills `correct_ans`, where a trial without an answer is wrong whatever else is true."""
     scores: dict[str, Score] = {}
     if trial.end not in LOST_ENDS:  # such a trial says nothing about the arm
         for scorer in others:
-            if scorer.applies_to(task) and (score := await _run(scorer, task, trial, context)) is not None:
+            if scorer.applies_to(task) and (score := await run(scorer, task, trial, context)) is not None:
                 scores[scorer.name] = score
     if primary is None:
         return scores
@@ -26,13 +28,13 @@ async def grade(
     elif primary.name in scores:
         verdict = scores[primary.name].model_copy(update={"spends": []})  # already counted
     else:
-        verdict = await _run(primary, task, trial, context) or Score(
+        verdict = await run(primary, task, trial, context) or Score(
             value=None, reason=f"{primary.name} does not apply."
         )
     return {CORRECT_ANS: verdict, **scores}
 
 
-async def _run(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
+async def run_scorer(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
     if reason := why_unscorable(scorer.name, trial):
         return Score(value=None, reason=reason)
     try:

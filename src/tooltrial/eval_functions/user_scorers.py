@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from functools import cache
 from numbers import Real
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
@@ -26,7 +27,7 @@ def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
         raise InputError(f"The scorer '{name}' must be a function that takes (task, trial).") from None
 
     async def call(task: Task, trial: Trial) -> object:
-        # In a thread, or a slow scorer would add to the latency of the trials that are running.
+        # In a thread, so that one which waits or hangs holds up no other.
         outcome = await in_thread(lambda: function(task, trial))
         return await outcome if inspect.isawaitable(outcome) else outcome
 
@@ -53,6 +54,17 @@ def _as_score(name: str, outcome: object) -> Score:
     if isinstance(outcome, Score):
         return outcome
     return Score(value=value if isinstance(value, bool) else float(value or 0), reason=f"{name} returned {value}.")
+
+
+def load_scorer(target: str) -> Scorer:
+    return load_user_scorer(target) if ":" in target else registered_scorer(target)
+
+
+@cache
+def registered_scorer(name: str) -> Scorer:
+    """A plug-in may register a plain function."""
+    found = SCORERS.get(name)
+    return found if isinstance(found, Scorer) else as_scorer(name, found)
 
 
 def load_user_scorer(target: str) -> Scorer:

@@ -20,6 +20,9 @@ class Plugins(Generic[T]):
     def names(self) -> list[str]:
         return list(self._targets())
 
+    def is_bundled(self, name: str) -> bool:
+        return name in self._bundled
+
     def get(self, name: str) -> T:
         if name not in self._loaded:
             self._loaded[name] = cast(T, self._load(name))

@@ -34,6 +34,13 @@ async def child_process(command: Sequence[str], limit: int = 2**16, **options: A
             transport.close()
 
 
+def give_way() -> None:
+    """Lower this process's priority, though not so far that a busy machine starves it."""
+    with suppress(OSError):
+        os.nice(10)
+        Path("/proc/self/autogroup").write_text("10")  # Linux may weigh whole sessions, and a child has its own
+
+
 def signal_group(process: Process, number: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)

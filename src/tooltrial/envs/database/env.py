@@ -10,7 +10,7 @@ from pathlib import Path
 from tooltrial import few_shot_data
 from tooltrial.envs.base import BundledPrompt, Env, Finding, TrialWorld, UserServers
 from tooltrial.envs.database.checks import check_task
-from tooltrial.envs.database.execution import execute
+from tooltrial.envs.database.execution import execute_at, execute_if_small
 from tooltrial.envs.database.golds import gold_queries
 from tooltrial.eval_functions.sql.match import EVIDENCE
 from tooltrial.records.arm import Arm
@@ -21,6 +21,7 @@ from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.settings import DatabaseSettings
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
+from tooltrial.system.worker import Worker
 
 _DATABASE_NAME = re.compile(r"\w[\w.-]*")
 _COMPARISONS_AT_ONCE = 2
@@ -63,6 +64,7 @@ class DatabaseEnv(Env):
     @asynccontextmanager
     async def open(self, tasks: Sequence[Task]) -> AsyncIterator[None]:
         self._comparing = asyncio.Semaphore(_COMPARISONS_AT_ONCE)
+        self._worker = Worker()
         self._refuse_one_url_for_many_databases(tasks)
         try:
             for url in dict.fromkeys([self._url_for(task) for task in tasks] or [self._url_for(None)]):
@@ -75,6 +77,7 @@ class DatabaseEnv(Env):
         finally:
             for database in self._databases.values():
                 database.close()
+            await self._worker.aclose()
 
     @asynccontextmanager
     async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
@@ -88,7 +91,10 @@ class DatabaseEnv(Env):
     async def observe(self, task: Task, trial: Trial, stage: TrialWorld) -> None:
         if task.sql is not None and trial.calls:
             async with self._comparing:
-                seen = await in_thread(partial(execute, self._database_for(task), task, trial.calls))
+                seen = await in_thread(partial(execute_if_small, self._database_for(task), task, trial.calls))
+                if seen is None:
+                    url, seconds = self._url_for(task), self._settings.query_timeout
+                    seen = await self._worker.call(execute_at, url, seconds, task, trial.calls)
             trial.evidence[EVIDENCE] = seen.model_dump()
 
     async def check_tasks(self, tasks: Sequence[Task]) -> list[Finding]:

@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, islice, pairwise
@@ -29,6 +30,13 @@ MAX_RESULT_BYTES = 128 << 20
 """Of memory for one result: about three million numbers."""
 _POINTER_BYTES = 8
 _ROWS_SHOWN = 3
+_SMALL_RESULT_BYTES = 32 << 10
+"""About a thousand numbers, which take a few milliseconds to compare."""
+_only_small = ContextVar("only_small", default=False)
+
+
+class _NotSmall(Exception):
+    pass
 
 
 @dataclass
@@ -56,6 +64,8 @@ def read_result(database: Database, sql: str) -> Result:
             result = Result(rows.columns, [[] for _ in rows.columns])
             for row in rows.values:
                 size += sum(map(sys.getsizeof, row)) + _POINTER_BYTES * len(row)
+                if size > _SMALL_RESULT_BYTES and _only_small.get():
+                    raise _NotSmall
                 if size > MAX_RESULT_BYTES:
                     result.unfinished = f"Its result takes more than {MAX_RESULT_BYTES >> 20} MB."
                     break
@@ -71,6 +81,23 @@ def read_gold(database: Database, sql: str) -> Result:
     if gold.unfinished:
         raise QueryError(gold.unfinished)
     return gold
+
+
+def execute_if_small(database: Database, task: Task, calls: Sequence[ToolCall]) -> Execution | None:
+    """Gives up at the first large result."""
+    before = _only_small.set(True)
+    try:
+        return execute(database, task, calls)
+    except _NotSmall:
+        return None
+    finally:
+        _only_small.reset(before)
+
+
+def execute_at(url: str | None, seconds: float, task: Task, calls: Sequence[ToolCall]) -> Execution:
+    """For a process that has no connection yet."""
+    with closing(Database(url, seconds)) as database:
+        return execute(database, task, calls)
 
 
 def execute(database: Database, task: Task, calls: Sequence[ToolCall]) -> Execution:

@@ -1,15 +1,17 @@
 """Chooses the scorers of a run, and grades trials with them."""
 
-from collections.abc import Sequence
-from functools import cache
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
+from tooltrial.eval_functions.apart import Apart
 from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
-from tooltrial.eval_functions.catalog import SCORERS, STANDARD_SCORERS
-from tooltrial.eval_functions.grading import grade
+from tooltrial.eval_functions.catalog import STANDARD_SCORERS
+from tooltrial.eval_functions.grading import RunScorer, grade, run_scorer
 from tooltrial.eval_functions.judges.entailment import LOCAL_NLI
-from tooltrial.eval_functions.user_scorers import as_scorer, load_user_scorer
+from tooltrial.eval_functions.user_scorers import load_scorer, registered_scorer
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.score import ScoreSheet
@@ -26,13 +28,28 @@ class Grader:
         self._has_judge = experiment.judge_model_id is not None
         # Beside a judge, the matcher's verdict keeps a column of its own.
         names = [*STANDARD_SCORERS, *env.scorers, *([_MATCHED] if self._has_judge else [])]
-        self.chosen = [_load_scorer(name) for name in metric_names(experiment)]
-        self.scorers = list({scorer.name: scorer for scorer in [*map(_load_scorer, names), *self.chosen]}.values())
+        targets = [*names, *metric_names(experiment)]
+        self._imported = {target for target in targets if target.rpartition(":")[0] in sys.modules}
+        loaded = [load_scorer(target) for target in targets]
+        self._targets = {scorer.name: target for scorer, target in zip(loaded, targets, strict=True)}
+        self._run: RunScorer = run_scorer
+        self.chosen = loaded[len(names) :]
+        self.scorers = list({scorer.name: scorer for scorer in loaded}.values())
         for scorer in self.chosen:
             if scorer.needs_judge and not self._has_judge:
                 raise InputError(f"The metric '{scorer.name}' needs a judge: add --judge-model-id ID.")
             if scorer.needs_judge and scorer.name != _JUDGED and experiment.judge_model_id == LOCAL_NLI:
                 raise InputError(f"The metric '{scorer.name}' needs a chat model as the judge, not {LOCAL_NLI}.")
+
+    @asynccontextmanager
+    async def apart(self) -> AsyncIterator[None]:
+        """While trials are being timed, heavy grading is done in other processes."""
+        async with aclosing(Apart(self._targets, self._imported)) as apart:
+            self._run = apart.run
+            try:
+                yield
+            finally:
+                self._run = run_scorer
 
     def primary(self, task: Task) -> Scorer | None:
         name = self._env.primary_scorer(task)
@@ -41,7 +58,7 @@ class Grader:
             raise InputError(f"Task '{task.id}' has a check command, which only --env {able} runs.")
         if name == _MATCHED and self._has_judge:
             name = _JUDGED
-        return _registered_scorer(name) if name else None
+        return registered_scorer(name) if name else None
 
     def refuse_ungradable(self, tasks: Sequence[Task]) -> None:
         ungradable = [
@@ -64,21 +81,10 @@ class Grader:
             arm=trial.arm,
             repeat=trial.repeat,
             judge=judge.model_id if judge else None,
-            scores=await grade(task, trial, context, self.primary(task), self.scorers),
+            scores=await grade(task, trial, context, self.primary(task), self.scorers, self._run),
         )
 
 
 def metric_names(experiment: Experiment) -> list[str]:
     """The experiment's further scorers, with each collection replaced by its members."""
     return [member for name in experiment.metrics for member in experiment.collections.get(name, [name])]
-
-
-def _load_scorer(name: str) -> Scorer:
-    return load_user_scorer(name) if ":" in name else _registered_scorer(name)
-
-
-@cache
-def _registered_scorer(name: str) -> Scorer:
-    """A plug-in may register a plain function."""
-    found = SCORERS.get(name)
-    return found if isinstance(found, Scorer) else as_scorer(name, found)

@@ -50,7 +50,7 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     progress.planned(plan)
     for warning in plan.warnings:
         progress.warning(warning)
-    async with _started(plan, progress) as (opened, run_trial, grade):
+    async with plan.grader.apart(), _started(plan, progress) as (opened, run_trial, grade):
         with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
             _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
             return await _run_in(opened, run_trial, grade, writer)
