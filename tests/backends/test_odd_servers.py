@@ -87,8 +87,8 @@ def test_calls_in_flight_at_a_crash_are_marked(openai_server):
         wait_until(lambda: calls_received("sleep"), "the other call has arrived")
         return call("exit")
 
-    trials = run_calls(openai_server, [call("sleep", seconds=100), exit_once_the_other_is_in_flight])
-    assert [(trial.end, trial.calls[0].status) for trial in trials] == [("server_error", "in_flight")] * 2
+    trials = run_calls(openai_server, [call("sleep", seconds=100), exit_once_the_other_is_in_flight, say("42")])[:2]
+    assert [(trial.end, trial.calls[0].status) for trial in trials] == [("outage", "in_flight")] * 2
     assert "perhaps not the cause" in trials[0].error
 
 

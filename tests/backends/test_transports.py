@@ -43,7 +43,7 @@ def test_the_math_server_over_the_network_until_it_is_killed(openai_server, tran
         up, down = trials_of(
             run_on(openai_server, tasks_of("up", "down"), mcp_config=config, arms=["mcp"], concurrency=1)
         )
-    assert (up.answer, down.end) == ("42", "server_error")
+    assert (up.answer, down.end) == ("42", "outage")
     assert up.timing.transport > 0
 
 

@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
+from tooltrial.records.trial import CallStatus
 from tooltrial.servers.signals import Completer, Signals
 from tooltrial.system.plugins import Plugins
+from tooltrial.system.retries import Retryable
+
+FIRST_BACKOFF_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,23 @@ class ServerFailure(Exception):
 
     The message ends a sentence that begins with the server's name: "exited with status 1."
     """
+
+
+class CallRefused(Retryable):
+    """A remote server answered one call with a status in place of a result. Its other calls go on."""
+
+    def __init__(
+        self,
+        message: str,
+        status: CallStatus,
+        retries: int = 0,
+        retry_after: float | None = None,
+        ends_session: bool = False,
+    ) -> None:
+        super().__init__(message, retries=retries, retry_after=retry_after)
+        self.status = status
+        """The call's, once the retries are used up."""
+        self.ends_session = ends_session
 
 
 class Backend(ABC):

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 
-from tooltrial.backends.base import ToolResult
+from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, CallRefused, ToolResult
 from tooltrial.backends.supervisor import ServerDown, Supervisor
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
 from tooltrial.records.usage import Spend
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError
+from tooltrial.system.retries import with_retries
 
 
 class ServerTools:
@@ -20,25 +22,25 @@ class ServerTools:
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         server = self._servers[call.server]
-        started = None
-        try:
+
+        async def attempt() -> None:
             while not server.is_ready:
                 with clock.waiting():
                     await server.make_ready()
-            started = time.perf_counter()
-            result = await server.call(call.tool, call.args, meta)
-        except ServerDown as down:
-            call.status, call.result = "server_error", str(down)
-            if down.calls_in_flight > 1:
-                call.status = "in_flight"
-                call.result = f"One of {down.calls_in_flight} calls in flight, so perhaps not the cause. {down}"
-        else:
-            _record(call, result)
-        finally:
-            if started is not None:
+            call.sent_at, started = call.sent_at or datetime.now(UTC), time.perf_counter()
+            try:
+                _record(call, await server.call(call.tool, call.args, meta, clock))
+            finally:
                 call.seconds = time.perf_counter() - started - call.queued_seconds
                 if call.server_seconds is None and server.spec.model:
                     call.inner = [Spend(model=server.spec.model)]  # it never said what it spent
+
+        try:
+            await (with_retries(attempt, FIRST_BACKOFF_SECONDS, clock.sleep) if server.spec.url else attempt())
+        except ServerDown as down:
+            call.status, call.result = down.status, str(down)
+        except CallRefused as refusal:
+            call.status, call.result = refusal.status, f"The server '{call.server}' {refusal}"
 
 
 def _record(call: ToolCall, result: ToolResult) -> None:

@@ -5,21 +5,25 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakSet
 
-from tooltrial.backends.base import Backend, ServerFailure, ToolResult
+from tooltrial.backends.base import Backend, CallRefused, ServerFailure, ToolResult
 from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
+from tooltrial.records.trial import CallStatus
+from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError, TooltrialError, describe
 from tooltrial.system.redaction import redact_message
 
 MIN_START_SECONDS = 20.0
 MAX_FAILURES_IN_A_ROW = 5
+"""For a server that cannot start, or that has never given a result."""
 _PING_SECONDS = 3.0
 
 
 class ServerDown(Exception):
-    def __init__(self, message: str, *, calls_in_flight: int = 0) -> None:
+    def __init__(self, message: str, status: CallStatus = "turned_away") -> None:
         super().__init__(redact_message(message))
-        self.calls_in_flight = calls_in_flight
+        self.status = status
 
 
 @dataclass
@@ -28,20 +32,28 @@ class FailureStreak:
 
     length: int = 0
     last: str = ""
+    has_answered: bool = False
 
 
 @dataclass
 class _Session:
+    """A caller, such as a trial, is known by its clock."""
+
     backend: Backend
-    in_flight: int = 0
-    lost_calls: int = 0
-    """How many calls were in flight when it failed."""
+    in_flight: list[Clock] = field(default_factory=list)
+    writers: WeakSet[Clock] = field(default_factory=WeakSet)
+    """Callers that may have left state in it."""
+    callers_at_failure: int = 0
     is_suspect: bool = False
     idle: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def callers(self) -> int:
+        return len(set(self.in_flight))
+
 
 class Supervisor:
-    """A call is never sent twice: one that meets a failure fails, and the next one gets a new server."""
+    """A call that meets a failure fails, and the next one gets a new server."""
 
     info: ServerInfo
     tools: list[ToolDefinition]
@@ -58,6 +70,7 @@ class Supervisor:
         self._retired: set[asyncio.Task[None]] = set()
         self._starting = asyncio.Lock()
         self._is_closed = False
+        self._bereft: WeakSet[Clock] = WeakSet()
 
     @property
     def is_ready(self) -> bool:
@@ -81,27 +94,49 @@ class Supervisor:
                 )
             self._session = _Session(await self._start())
 
-    async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
-        """Follows `make_ready` with no wait between. Raises ServerDown."""
-        session = self._session
+    async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str], clock: Clock) -> ToolResult:
+        """Follows `make_ready` with no wait between. Raises ServerDown or CallRefused."""
+        session, caller = self._session, clock.whole
         assert session is not None
-        session.in_flight += 1
+        if caller in self._bereft:
+            raise ServerDown(
+                f"The server '{self.name}' lost the state of this trial's calls. {self._streak.last}", "in_flight"
+            )
+        session.in_flight.append(caller)
         session.idle.clear()
+        was_shared = session.callers > 1
         try:
             result = await session.backend.call(name, args, meta)
-        except (TimeoutError, asyncio.CancelledError):
+        except asyncio.CancelledError:
             session.is_suspect = True
+            session.writers.discard(caller)  # should the server hang, that may be this caller's own doing
+            if clock.has_run_out and (was_shared or session.callers > 1) and not await _still_answers(session.backend):
+                self._retire(session, message := f"The server '{self.name}' stopped answering.", is_shared=True)
+                raise ServerDown(
+                    f"Other trials had calls in flight, so perhaps not the cause. {message}", "in_flight"
+                ) from None
+            raise
+        except CallRefused as refusal:
+            if refusal.ends_session:
+                self._retire(session, f"The server '{self.name}' {refusal}", is_shared=True)
             raise
         except (ServerFailure, TooltrialError) as failure:
             message = f"The server '{self.name}' {failure}{session.backend.last_words()}"
-            session.lost_calls = session.lost_calls or session.in_flight
-            self._retire(session, message)
-            raise ServerDown(message, calls_in_flight=session.lost_calls) from None
+            session.callers_at_failure = callers = session.callers_at_failure or session.callers
+            self._retire(session, message, is_shared=callers > 1)
+            if callers > 1:
+                message = f"One of {callers} trials with calls in flight, so perhaps not the cause. {message}"
+            # Between us and a remote server lies a network, which may be what failed.
+            raise ServerDown(message, "in_flight" if callers > 1 or self.spec.url else "server_error") from None
         finally:
-            session.in_flight -= 1
+            session.in_flight.remove(caller)
             if not session.in_flight:
                 session.idle.set()
-        self._streak.length = 0
+        if name not in self._read_only and self.spec.url is None:  # a remote server's state outlives a session
+            session.writers.add(caller)
+            if session is not self._session:
+                self._bereft.add(caller)
+        self._streak.length, self._streak.has_answered = 0, True
         return result
 
     async def close(self) -> None:
@@ -128,14 +163,16 @@ class Supervisor:
             raise ServerDown(self._streak.last) from None
         self.info = info.model_copy(update={"name": self.name, "startup_seconds": time.perf_counter() - started})
         self.tools = [tool.model_copy(update={"server": self.name}) for tool in tools]
+        self._read_only = {tool.name for tool in tools if tool.annotations.get("readOnlyHint")}
         return backend
 
-    def _retire(self, session: _Session, reason: str) -> None:
+    def _retire(self, session: _Session, reason: str, *, is_shared: bool = False) -> None:
         """Stop giving it calls. Those in flight may still finish: one trial's timeout must not fail another."""
         if self._session is not session:
             return
         self._session = None
-        self._count_failure(reason)
+        self._bereft |= session.writers
+        self._count_failure(reason, counts=not (is_shared or self._streak.has_answered))
 
         async def close_when_idle() -> None:
             if session.in_flight:
@@ -146,8 +183,8 @@ class Supervisor:
         self._retired.add(closing)
         closing.add_done_callback(self._retired.discard)
 
-    def _count_failure(self, reason: str) -> None:
-        self._streak.length += 1
+    def _count_failure(self, reason: str, *, counts: bool = True) -> None:
+        self._streak.length += counts
         self._streak.last = redact_message(reason)
 
 

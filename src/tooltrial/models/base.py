@@ -51,6 +51,8 @@ class Reply:
     usage: Usage | None
     queued_seconds: float = 0.0
     """Time that the request spent waiting for a shared local model."""
+    is_cut_off: bool = False
+    """Its text ended at the limit on output tokens, so it is no answer."""
 
 
 FailureKind = Literal["fatal", "rejected", "throttled", "unavailable"]

@@ -16,9 +16,15 @@ _BAD_SETTING = re.compile(
     r"(?i)(does not|doesn't) support (tool|function|system|the temperature)|enable-auto-tool-choice"
     r"|unsupported (parameter|value)|\btemperature\b|maximum tokens you requested|max_tokens is too large"
 )
+_CONTEXT_FULL = re.compile(
+    r"(?i)(exceed|full|too (long|large|many)|longer than|maximum|overflow).{0,60}context(?! deadline)"
+    r"|context(?! deadline).{0,60}(exceed|full|overflow)|(prompt|input) is too long"
+)
 
 
 def kind_of_status(status: int, message: str) -> FailureKind:
+    if status >= 500 and _CONTEXT_FULL.search(message):  # some engines call this their own failure
+        return "rejected"
     if status == 429:
         return "throttled"
     if status in (408, 409, 425) or status >= 500:
@@ -37,11 +43,16 @@ def failure(
     return ModelFailure(kind, line, retry_after=retry_after(headers or {}), usage=usage)
 
 
-def is_our_own_fault(error: Exception) -> bool:
-    """Of an error met while reading a reply: only a JSON value that lacks an attribute is the reply's doing."""
-    return isinstance(error, AttributeError) and not (
+def unreadable(error: Exception, message: str, usage: Usage | None = None) -> Exception:
+    """What to raise for an error that was met while reading a reply."""
+    if isinstance(error, RecursionError):
+        return failure("rejected", "The model's reply is nested too deeply to be read.")
+    # Only a JSON value that lacks an attribute is the reply's doing. Any other is a fault of our own.
+    if isinstance(error, AttributeError) and not (
         error.name and isinstance(error.obj, str | list | int | float | None)
-    )
+    ):
+        return error
+    return failure("unavailable", message, usage=usage)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 from tooltrial.models.base import Model, ModelFailure, ModelSettings, Prefix, Reply
 from tooltrial.models.catalog import create_model, resolve_model_id
 from tooltrial.models.prices import cost_of, warm_prices
+from tooltrial.models.replies import cut_off_message
 from tooltrial.models.throttle import Gate, Throttle
 from tooltrial.records.messages import Message
 from tooltrial.records.trial import NoAnswer, Turn
@@ -97,6 +98,8 @@ class Gateway:
         if reply.queued_seconds:
             clock.credit(reply.queued_seconds)
         self._book(turn, reply.usage)
+        if reply.is_cut_off:
+            raise NoAnswer("model_error", cut_off_message(self.model.name))
         return reply.message
 
     async def complete(self, prompt: str, prefix: Prefix | None = None) -> Completion:

@@ -14,7 +14,9 @@ from tooltrial.records.usage import Usage
 
 UNNAMED_TOOL = "unnamed_tool"
 # Why a reply ended, in each provider's words.
-CUT_OFF = frozenset({"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"})
+CUT_OFF = frozenset(
+    {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "abort"}
+)
 FILTERED = frozenset({"content_filter", "content_filtered", "guardrail_intervened"})
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>(.*?)</\1>\s*", re.DOTALL)
 
@@ -41,9 +43,8 @@ def finish(draft: Draft, model: str, prefix: Prefix, messages: Sequence[Message]
     if draft.filtered:
         raise ModelFailure("rejected", f"The provider's content filter stopped {model}'s reply.", usage=draft.usage)
     if draft.cut_off and not draft.calls:
-        reason = f"The reply of {model} was cut off at its limit on output tokens. Raise max_output_tokens."
-        raise ModelFailure("rejected", reason, usage=draft.usage)
-    text, reasoning = draft.text, draft.reasoning
+        raise ModelFailure("rejected", cut_off_message(model), usage=draft.usage)
+    text, reasoning = _whole(draft.text), draft.reasoning
     if thinking := _THINKING.match(text):  # or numbers that the model only considered would be graded
         text, reasoning = text[thinking.end() :], [*reasoning, {"type": "inline", "text": thinking[2].strip()}]
     message = Message(
@@ -53,6 +54,10 @@ def finish(draft: Draft, model: str, prefix: Prefix, messages: Sequence[Message]
         reasoning=[{**block, "model": model} for block in reasoning],
     )
     return Reply(message, draft.usage)
+
+
+def cut_off_message(model: str) -> str:
+    return f"The reply of {model} was cut off at its limit on output tokens. Raise max_output_tokens."
 
 
 def usage_from(input_tokens: object, output_tokens: object, read: object, written: object) -> Usage | None:
@@ -67,6 +72,11 @@ def usage_from(input_tokens: object, output_tokens: object, read: object, writte
     )
 
 
+def _whole(text: str) -> str:
+    """Without half a surrogate pair, which JSON can spell and no request or record can hold."""
+    return text.encode(errors="replace").decode()
+
+
 def _calls(draft: Draft, earlier: Sequence[Message]) -> list[CallRequest]:
     taken = {call.id for message in earlier for call in message.calls}
     calls = []
@@ -78,26 +88,27 @@ def _calls(draft: Draft, earlier: Sequence[Message]) -> list[CallRequest]:
             call_id += "x"
         taken.add(call_id)
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        args = _read_arguments(written)
+        args = read_arguments(written)
         if draft.cut_off and index == len(draft.calls) - 1 and not (args and isinstance(arguments, str)):
             args = None  # only whole JSON text shows that nothing is missing
         calls.append(
             CallRequest(
                 id=call_id,
-                name=name if isinstance(name, str) and name else UNNAMED_TOOL,
+                name=_whole(name) if isinstance(name, str) and name else UNNAMED_TOOL,
                 args=args or {},
-                malformed=(written or "(nothing)") if args is None else None,
+                malformed=(_whole(written) or "(nothing)") if args is None else None,
             )
         )
     return calls
 
 
-def _read_arguments(written: str) -> dict[str, Any] | None:
+def read_arguments(written: str) -> dict[str, Any] | None:
     if written.strip() in ("", "null"):  # how several endpoints say "no arguments"
         return {}
     try:
-        args = from_json(written.encode())  # it also limits nesting, to what a record can hold
-        json.dumps(args, allow_nan=False)
+        args = from_json(written.encode())
+        # The parser's limit on nesting must hold inside a record or a request too, so it is tried 100 levels down.
+        from_json("[" * 100 + json.dumps(args, allow_nan=False) + "]" * 100)
     except ValueError:
         return None
     return args if isinstance(args, dict) else None

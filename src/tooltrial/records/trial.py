@@ -30,12 +30,18 @@ CallStatus = Literal[
     "timeout",
     "malformed",  # arguments that could not be read; never sent
     "unknown_tool",  # never sent
-    "server_error",  # the server failed while this was the only call in flight
-    "in_flight",  # a shared server failed with several calls in flight; which one caused it is unknown
+    "server_error",  # the server failed, and this call is why
+    "in_flight",  # the server or the connection to it failed, perhaps through another trial
+    "turned_away",  # the server could not be reached, or did not take the call
     "outage",  # the provider behind the tool was down
     "unfinished",  # the trial ended first
 ]
-CALL_ENDS: dict[CallStatus, End] = {"server_error": "server_error", "in_flight": "server_error", "outage": "outage"}
+CALL_ENDS: dict[CallStatus, End] = {
+    "server_error": "server_error",
+    "in_flight": "server_error",
+    "turned_away": "server_error",
+    "outage": "outage",
+}
 """A call with one of these ends its trial; any other goes back to the model."""
 
 
@@ -66,6 +72,7 @@ class ToolCall(BaseModel):
     status: CallStatus = "unfinished"
     result: str = ""
     """The text that the model was given."""
+    sent_at: datetime | None = None
     seconds: float | None = None
     """From sending to receiving, without time in our own queue."""
     server_seconds: float | None = None

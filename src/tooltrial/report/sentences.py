@@ -146,6 +146,8 @@ def run_notes(summary: Summary) -> Iterator[str]:
         yield f"Decided after {progress}."
     elif summary.planned_trials is not None and summary.trials < summary.planned_trials:
         yield f"Unfinished: {progress} have run.{f' {summary.stopped}' if summary.stopped else ''}"
+    elif summary.stopped:
+        yield summary.stopped
     if summary.anytime_valid:
         yield "Tests and intervals of rates are anytime-valid. Those of latency, tokens and cost are ordinary ones."
     arms, spend = summary.arms.values(), summary.spend

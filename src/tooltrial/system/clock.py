@@ -20,6 +20,10 @@ class Clock:
     def elapsed(self) -> float:
         return time.perf_counter() - self._started - self.queued
 
+    @property
+    def has_run_out(self) -> bool:
+        return self._limit is not None and self._limit[0].expired()
+
     @asynccontextmanager
     async def limited(self, seconds: float) -> AsyncIterator[asyncio.Timeout]:
         """Start the stopwatch; raises TimeoutError once it shows `seconds`."""

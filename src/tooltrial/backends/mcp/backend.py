@@ -1,29 +1,32 @@
 """The mcp backend: one lasting session with a server, over stdio, streamable HTTP or SSE."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
 import anyio
 import httpx
 from mcp import McpError, types
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from tooltrial.backends.base import ServerFailure, ToolResult
+from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, ServerFailure, ToolResult
 from tooltrial.backends.mcp.owner import ContextEnded, OwnedContext
+from tooltrial.backends.mcp.remote import outcome_of, over_http
 from tooltrial.backends.mcp.results import McpShapedBackend
 from tooltrial.backends.mcp.session import Session
-from tooltrial.backends.mcp.stdio import StdioServer, Streams
-from tooltrial.records.tools import ServerInfo, ServerSpec
+from tooltrial.backends.mcp.stdio import StdioServer
+from tooltrial.models.failures import retry_after
+from tooltrial.records.tools import ServerInfo
 from tooltrial.system.errors import TooltrialError, describe, describe_invalid
+from tooltrial.system.retries import Retryable, with_retries
 
 T = TypeVar("T")
 MAX_TOOLS = 10_000
-_SESSION_LOST = {(types.CONNECTION_CLOSED, "Connection closed"), (32600, "Session terminated")}
+_SESSION_LOST = (types.CONNECTION_CLOSED, "Connection closed")
 
 # The SDK logs tracebacks, with URLs, for failures that we report ourselves.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -41,7 +44,7 @@ class McpBackend(McpShapedBackend):
         self._connection = OwnedContext(self._connect())
         try:
             self._session = await self._connection.enter()
-            hello = await self._request(self._session.initialize())
+            hello = await self._patiently(self._session.initialize)
         except (ServerFailure, TooltrialError):
             raise
         except Exception as error:
@@ -60,7 +63,7 @@ class McpBackend(McpShapedBackend):
         while len(tools) <= MAX_TOOLS:
             try:
                 params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
-                page = await self._request(self._session.list_tools(params=params))
+                page = await self._patiently(partial(self._session.list_tools, params=params))
             except McpError as error:
                 if self._offers_tools:
                     raise self._failure(error) from None
@@ -71,12 +74,17 @@ class McpBackend(McpShapedBackend):
         raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
 
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
-        return await self._request(self._session.call_adapted(tool, args, meta))
+        try:
+            return await self._request(self._session.call_adapted(tool, args, meta))
+        except httpx.HTTPStatusError as error:
+            if isinstance(outcome := outcome_of(error.response), ToolResult):
+                return outcome
+            raise outcome from None
 
     async def ping(self) -> None:
         try:
             await self._request(self._session.send_ping())
-        except McpError:
+        except (McpError, httpx.HTTPStatusError):
             return  # a refusal is an answer too
 
     @property
@@ -93,9 +101,30 @@ class McpBackend(McpShapedBackend):
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[Session]:
         self._stdio = StdioServer(self.spec) if self.spec.url is None else None
-        transport = self._stdio.connect() if self._stdio else _over_http(self.spec)
+        transport = (
+            self._stdio.connect()
+            if self._stdio
+            else over_http(self.spec, lambda *failure: self._session.fail(*failure))
+        )
         async with transport as streams, Session(streams, self.completer) as session:
             yield session
+
+    async def _patiently(self, request: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """A request of the start-up, asked again while the server is busy."""
+
+        async def attempt() -> T:
+            try:
+                return await self._request(request())
+            except httpx.HTTPStatusError as error:
+                retries = 3 if error.response.status_code in (429, 502, 503, 504) else 0
+                raise Retryable(
+                    _explain(error), retries=retries, retry_after=retry_after(error.response.headers)
+                ) from None
+
+        try:
+            return await with_retries(attempt, FIRST_BACKOFF_SECONDS, asyncio.sleep)
+        except Retryable as last:
+            raise ServerFailure(str(last)) from None
 
     async def _request(self, request: Coroutine[Any, Any, T]) -> T:
         assert self._connection is not None
@@ -106,7 +135,7 @@ class McpBackend(McpShapedBackend):
         except ValidationError as error:
             raise ServerFailure(f"sent a reply that breaks the protocol: {describe_invalid(error)}.") from None
         except (McpError, anyio.ClosedResourceError, anyio.BrokenResourceError) as error:
-            if isinstance(error, McpError) and (error.error.code, error.error.message) not in _SESSION_LOST:
+            if isinstance(error, McpError) and (error.error.code, error.error.message) != _SESSION_LOST:
                 raise
             raise self._failure(await self._connection.leave() or error) from None
 
@@ -114,19 +143,6 @@ class McpBackend(McpShapedBackend):
         if isinstance(cause, ServerFailure | TooltrialError):
             return cause
         return ServerFailure(_explain(cause))
-
-
-@asynccontextmanager
-async def _over_http(spec: ServerSpec) -> AsyncIterator[Streams]:
-    assert spec.url is not None
-    # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
-    client = httpx.AsyncClient(headers=spec.headers, timeout=None, limits=httpx.Limits(max_connections=None))
-    if spec.transport == "sse":
-        async with sse_client(spec.url, httpx_client_factory=lambda *_, **__: client) as streams:
-            yield streams
-    else:
-        async with client, streamable_http_client(spec.url, http_client=client) as (incoming, outgoing, _):
-            yield incoming, outgoing
 
 
 def _explain(cause: BaseException | None) -> str:
@@ -138,7 +154,7 @@ def _explain(cause: BaseException | None) -> str:
     match cause:
         case McpError(error=types.ErrorData(code=types.METHOD_NOT_FOUND)):
             return f"does not know a basic request, so it may need a newer protocol revision. {newer_protocol}"
-        case McpError(error=types.ErrorData(code=32600)):
+        case httpx.HTTPStatusError(response=response) if response.status_code == 404:
             return "answered HTTP 404: the session has ended, or the URL's path is wrong."
         case httpx.HTTPStatusError(response=response) if response.status_code in (401, 403):
             return (

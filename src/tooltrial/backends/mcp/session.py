@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
+import anyio
 from mcp import ClientSession, types
 from mcp.shared.session import RequestResponder
 
@@ -38,6 +39,24 @@ class Session(ClientSession):
         super().__init__(*streams, sampling_callback=self._sample if completer else None)
         self._completer = completer
         self._adapted: dict[str, StructuredTool] = {}
+        self._waiting: dict[int, anyio.CancelScope] = {}
+        self._failures: dict[int, Exception] = {}
+
+    async def send_request(self, *args: Any, **options: Any) -> Any:
+        request_id = self._request_id
+        try:
+            with anyio.CancelScope() as self._waiting[request_id]:
+                return await super().send_request(*args, **options)
+        finally:
+            del self._waiting[request_id]
+            failure = self._failures.pop(request_id, None)
+        raise failure or RuntimeError("The request was cancelled.")
+
+    def fail(self, request_id: int, failure: Exception) -> None:
+        """End one request, to which no reply will come."""
+        if request_id in self._waiting:
+            self._failures[request_id] = failure
+            self._waiting[request_id].cancel()
 
     async def call_adapted(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         """Run it in a task of its own."""
@@ -62,7 +81,8 @@ class Session(ClientSession):
         """The SDK's own never tells the server of a cancelled call, and checks the output schema slowly."""
         fields = {"name": name, "arguments": arguments, "_meta": dict(_exchange.get().meta) or None}
         request = types.CallToolRequest(params=types.CallToolRequestParams.model_validate(fields))
-        return await cancelling_remotely(self, self.send_request(types.ClientRequest(request), types.CallToolResult))
+        sending = self.send_request(types.ClientRequest(request), types.CallToolResult)
+        return cast(types.CallToolResult, await cancelling_remotely(self, sending))
 
     async def _sample(self, context: Any, params: types.CreateMessageRequestParams) -> types.CreateMessageResult:
         assert self._completer is not None

@@ -20,7 +20,7 @@ from langsmith import tracing_context
 
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.bedrock.errors import bedrock_failure
-from tooltrial.models.failures import failure, is_our_own_fault
+from tooltrial.models.failures import failure, unreadable
 from tooltrial.models.history import own_reasoning, result_text
 from tooltrial.models.langchain.messages import for_provider, system_messages
 from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall, usage_from
@@ -80,9 +80,7 @@ class Converse:
         except (BotoCoreError, ClientError) as error:
             raise bedrock_failure(self._chat.model_id, error) from None
         except _UNREADABLE as error:
-            if is_our_own_fault(error):
-                raise
-            raise failure("unavailable", f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
+            raise unreadable(error, f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
         return _read(reply)
 
     def _write(self, messages: Sequence[Message]) -> list[BaseMessage]:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from tooltrial.models.replies import read_arguments
 from tooltrial.records.messages import CallRequest
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
@@ -39,7 +40,8 @@ def parse_reply(reply: str, tool_names: Collection[str]) -> Written:
 
 def call_from_json(name: str, arguments: str) -> CallRequest:
     try:
-        args = _DECODER.decode(arguments.strip() or "{}")
+        args = _DECODER.decode(arguments.strip() or "{}")  # lenient: a small model leaves line breaks in its strings
+        args = read_arguments(json.dumps(args)) if isinstance(args, dict) else None
     except (ValueError, RecursionError):
         args = None
     if isinstance(args, dict):

@@ -18,6 +18,7 @@ class Completion:
     functions: defaultdict[int, dict[str, str]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(str)))
     """The calls that llama.cpp read by the model's own template: each one's `name` and `arguments`."""
     usage: Usage | None = None
+    is_cut_off: bool = False
     unreadable: str | None = None
     """llama.cpp's complaint, when the output broke the template's format."""
 
@@ -47,6 +48,7 @@ async def gather_completion(chunks: AsyncGenerator[dict[str, Any], None]) -> Com
                 )
             for choice in chunk.get("choices", []):
                 _add_delta(completion, choice["delta"])
+                completion.is_cut_off |= choice.get("finish_reason") == "length"
     return completion
 
 

@@ -68,7 +68,8 @@ class LocalModel(Model):
         earlier = sum(len(message.calls) for message in (*prefix.examples, *messages))
         # Nine letters and digits: Mistral's templates accept no other id.
         calls = [call.model_copy(update={"id": f"call{n:05}"}) for n, call in enumerate(written.calls, earlier + 1)]
-        return Reply(Message(role="assistant", text=written.text, calls=calls), completion.usage, queued_seconds)
+        message = Message(role="assistant", text=written.text, calls=calls)
+        return Reply(message, completion.usage, queued_seconds, completion.is_cut_off and not calls)
 
     async def close(self) -> None:
         engine, self._engine = self._engine, None

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from tooltrial.models.failures import failure, is_our_own_fault
+from tooltrial.models.failures import unreadable
 from tooltrial.models.openai.errors import error_in_reply
 from tooltrial.models.replies import Draft, usage_from
 from tooltrial.records.usage import Usage
@@ -19,10 +19,8 @@ def read_body(model: str, content: bytes, read: Callable[[Any], Draft]) -> Draft
             raise error_in_reply(model, body["error"])
         return read(body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        if is_our_own_fault(error):
-            raise
         said = f"The endpoint's reply for {model} holds no answer: {text}"
-        raise failure("unavailable", said, usage=read_usage(body)) from None
+        raise unreadable(error, said, read_usage(body)) from None
 
 
 def read_usage(body: Any) -> Usage | None:

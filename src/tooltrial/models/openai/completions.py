@@ -44,9 +44,9 @@ def _write_call(call: CallRequest) -> dict[str, Any]:
 def read_completion(completion: Any) -> Draft:
     """Raises LookupError, TypeError or AttributeError for JSON that is no completion."""
     choice = completion["choices"][0]
-    message, ending = choice["message"], choice.get("finish_reason")
+    message, ending = choice["message"], str(choice.get("finish_reason")).lower()
     calls = message.get("tool_calls") or []
-    if ending in ("error", "insufficient_system_resource"):
+    if ending in ("error", "abort", "insufficient_system_resource"):
         raise LookupError(ending)
     reasoning = [
         {"type": "message_field", "name": name, "value": message[name]}

@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltrial.models.history import legal_name, own_reasoning, result_text
 from tooltrial.models.openai.bodies import read_usage
-from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall
+from tooltrial.models.replies import FILTERED, Draft, DraftCall
 from tooltrial.records.messages import Message
 
 
@@ -38,6 +38,6 @@ def read_response(response: Any) -> Draft:
         ],
         usage=read_usage(response),
         reasoning=[item for item in items("reasoning") if item.get("encrypted_content")],
-        cut_off=stopped_by in CUT_OFF,
+        cut_off=bool(stopped_by) or response.get("status") == "incomplete",
         filtered=stopped_by in FILTERED,
     )

@@ -12,10 +12,10 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
-from tooltrial.records.score import ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.gates.thresholds import validate_gates
+from tooltrial.report.numbers import counted
 from tooltrial.report.outputs import check_output_path
 from tooltrial.runner.checking.preflight import destructive_warning, refuse_bad_set_up
 from tooltrial.runner.cluster.connection import refuse_unfit
@@ -24,7 +24,7 @@ from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.run import Run, publish
 from tooltrial.runner.running import resume, trials
-from tooltrial.runner.running.ledger import Ledger
+from tooltrial.runner.running.ledger import Grade, Ledger
 from tooltrial.runner.running.open_arms import OpenArms, open_arms
 from tooltrial.runner.running.provenance import describe_run
 from tooltrial.runner.running.replay import Replay, replay_plan
@@ -33,7 +33,6 @@ from tooltrial.system.errors import InputError, RunError, TooltrialError
 from tooltrial.system.redaction import redact_message
 
 RunTrial = Callable[[TrialKey], Awaitable[Trial]]
-Grade = Callable[[Trial], Awaitable[ScoreSheet]]
 
 
 async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
@@ -108,7 +107,7 @@ async def _started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenAr
 async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: RunWriter) -> Run:
     plan, progress = opened.plan, opened.progress
     info = describe_run(opened, writer.path)
-    ledger = Ledger(plan, info, writer, progress)
+    ledger = Ledger(plan, info, writer, grade, progress)
     if _holds_trials(writer.path):
         kept = await _resume(opened, grade, writer, info, ledger)
     else:
@@ -117,9 +116,15 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
         if not plan.experiment.replay and (warning := destructive_warning(opened)):
             progress.warning(warning)
     progress.started(plan.trials - len(kept))
-    keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept)
+    alone = ledger.faults.to_run_alone
+    keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept and key not in alone)
     try:
-        await gather_or_cancel(_work(run_trial, grade, ledger, keys) for _ in range(plan.concurrency))
+        await gather_or_cancel(_work(run_trial, ledger, keys) for _ in range(plan.concurrency))
+        if alone and not (ledger.limits.reason or ledger.is_decided):
+            progress.notice(f"Running {counted(len(alone), 'lost trial')} again, one at a time.")
+        for key in ledger.while_allowed(alone):
+            await ledger.add(await run_trial(key), ran_alone=True)
+        await ledger.close()
     except (asyncio.CancelledError, RunError) as stop:
         info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
         run, folder = None, writer.path if _holds_trials(writer.path) else None
@@ -127,6 +132,7 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
             run = _conclude(opened, writer, info) if folder else None
         progress.ended(run, folder)
         raise
+    info.stopped = ledger.faults.reason_to_stop
     if ledger.unstarted and not ledger.is_decided:
         info.stopped = ledger.limits.reason
     run = _conclude(opened, writer, info)
@@ -136,11 +142,9 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
     return run
 
 
-async def _work(run_trial: RunTrial, grade: Grade, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
+async def _work(run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -> None:
     for key in keys:
-        trial = await run_trial(key)
-        ledger.add_trial(trial)
-        await ledger.add_scores(trial, await grade(trial))
+        await ledger.add(await run_trial(key))
 
 
 async def _resume(opened: OpenArms, grade: Grade, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:

@@ -1,6 +1,6 @@
 """Takes each finished trial: stores it, counts it, and says whether the run may go on."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.run_info import RunInfo
@@ -10,16 +10,21 @@ from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.summary.stopping import Stopping
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
+from tooltrial.runner.running.faults import Faults
 from tooltrial.runner.running.limits import Limits
+
+Grade = Callable[[Trial], Awaitable[ScoreSheet]]
 
 
 class Ledger:
-    def __init__(self, plan: Plan, info: RunInfo, writer: RunWriter, progress: Progress) -> None:
+    def __init__(self, plan: Plan, info: RunInfo, writer: RunWriter, grade: Grade, progress: Progress) -> None:
         self.limits = Limits(plan.experiment)
+        self.faults = Faults({arm.arm.name: arm for arm in info.arms}, plan.experiment.timeout)
         self.unstarted = False
         """Whether a limit or a verdict left trials that never ran."""
         self._plan = plan
         self._writer = writer
+        self._grade = grade
         self._progress = progress
         self._stopping = Stopping(info) if plan.experiment.until_decided else None
         self._undecided_tasks = list(reversed(plan.tasks))
@@ -35,30 +40,43 @@ class Ledger:
             self.limits.add_spends(trial.spends)
         for sheet in folder.score_sheets():
             self.limits.add_sheet(sheet)
-        if self._stopping is not None:
-            for result in folder.results():
-                if result.trial.end not in LOST_ENDS:
-                    self._weigh(result)
+        for result in folder.results():
+            if not self._plan.experiment.replay:
+                self.faults.recall(result.trial)
+            if result.trial.end not in LOST_ENDS:
+                self._weigh(result)
 
-    def while_allowed(self, keys: Iterator[TrialKey]) -> Iterator[TrialKey]:
+    def while_allowed(self, keys: Iterable[TrialKey]) -> Iterator[TrialKey]:
         for key in keys:
             if self.limits.reason or self.is_decided:
                 self.unstarted = True
                 return
             yield key
 
-    def add_trial(self, trial: Trial) -> None:
-        """Before grading, which can be slow or fail: the trial is already paid for."""
-        self._writer.add_trial(trial)
+    async def add(self, trial: Trial, *, ran_alone: bool = False) -> None:
+        """A replay's trials keep the ends that they had."""
+        earlier = [] if self._plan.experiment.replay else self.faults.settle(trial, ran_alone=ran_alone)
+        self.limits.stop(self.faults.reason_to_stop)
         self.limits.add_trial(trial)
-
-    async def add_scores(self, trial: Trial, sheet: ScoreSheet) -> None:
-        self._writer.add_scores(sheet)
-        self.limits.add_sheet(sheet)
-        await self._writer.sync()
-        result = Result(self._plan.tasks[trial.task_id], trial, sheet.scores)
-        self._progress.finished(result)
+        result = (await self._store([*earlier, trial]))[-1]
+        if ran_alone or trial.key not in self.faults.to_run_alone:
+            self._progress.finished(result)
         self._weigh(result)
+
+    async def close(self) -> None:
+        await self._store(self.faults.at_the_end())
+
+    async def _store(self, trials: list[Trial]) -> list[Result]:
+        for trial in trials:  # before grading, which can be slow or fail: a trial is already paid for
+            self._writer.add_trial(trial)
+        results = []
+        for trial in trials:
+            sheet = await self._grade(trial)
+            self._writer.add_scores(sheet)
+            self.limits.add_sheet(sheet)
+            results.append(Result(self._plan.tasks[trial.task_id], trial, sheet.scores))
+        await self._writer.sync()
+        return results
 
     def _weigh(self, result: Result) -> None:
         """Tasks reach the stopping rule whole and in their planned order, since quick ones are no fair sample."""

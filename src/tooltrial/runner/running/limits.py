@@ -23,10 +23,12 @@ class Limits:
         self.add_spends(trial.spends)
         has_budget = self._experiment.max_cost or self._experiment.max_tokens
         if has_budget and trial.end == "answered" and trial.usage is None:
-            self._stop(f"The arm '{trial.arm}' reports no token usage, so --max-cost and --max-tokens cannot be kept.")
+            self.stop(f"The arm '{trial.arm}' reports no token usage, so --max-cost and --max-tokens cannot be kept.")
+        if any(call.status == "in_flight" for call in trial.calls):
+            return  # one crash takes many trials with it; a server that stays down turns the next ones away
         self._lost_in_a_row[trial.arm] = self._lost_in_a_row[trial.arm] + 1 if trial.end in LOST_ENDS else 0
         if self._lost_in_a_row[trial.arm] >= MAX_LOST_IN_A_ROW:
-            self._stop(f"The arm '{trial.arm}' lost {MAX_LOST_IN_A_ROW} trials in a row. The last: {trial.error}")
+            self.stop(f"The arm '{trial.arm}' lost {MAX_LOST_IN_A_ROW} trials in a row. The last: {trial.error}")
 
     def add_sheet(self, sheet: ScoreSheet) -> None:
         self.add_spends(spend for score in sheet.scores.values() for spend in score.spends)
@@ -37,9 +39,9 @@ class Limits:
             self._tokens += spend.usage.total_tokens if spend.usage else 0
         max_cost, max_tokens = self._experiment.max_cost, self._experiment.max_tokens
         if max_cost is not None and self._cost >= max_cost:
-            self._stop(f"The run reached --max-cost {max_cost:g}.")
+            self.stop(f"The run reached --max-cost {max_cost:g}.")
         if max_tokens is not None and self._tokens >= max_tokens:
-            self._stop(f"The run reached --max-tokens {max_tokens}.")
+            self.stop(f"The run reached --max-tokens {max_tokens}.")
 
-    def _stop(self, reason: str) -> None:
+    def stop(self, reason: str | None) -> None:
         self.reason = self.reason or reason

@@ -14,7 +14,7 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.score import CORRECT_ANS, ScoreSheet
 from tooltrial.records.task import Task
-from tooltrial.records.trial import Trial, TrialKey
+from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.changes.tools import describe_change, tool_changes
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import examples_from
@@ -102,7 +102,7 @@ class Replay:
                 f"{self._folder.path} did not record task '{key.task_id}' on the arm '{key.arm}', repeat {key.repeat}."
             )
         recorded = self._recorded[key].trial
-        if key.arm not in self._arms.agents or recorded.end == "harness_error" or not recorded.turns:
+        if key.arm not in self._arms.agents or recorded.end in LOST_ENDS or not recorded.turns:
             trial = _copy_of(recorded)  # it made no request that we could make again
         else:
             trial = await run_trial(self._arms, key, partial(self._equipment, recorded))
