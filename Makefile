@@ -14,9 +14,11 @@ demo: .venv/.installed-local
 	@echo "  $(BIN)/tooltrial --benchmark --arms mcp,none"
 
 # Tests start the command hundreds of times, and where Python may not cache bytecode each start would compile it.
+# Ray reaches out by itself, so the cluster's tests run apart, with no network.
 test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(TESTS)
+	$(BIN)/python -m pytest -n 2 --dist loadfile -k 'not cluster' $(TESTS)
+	$(if $(TESTS),,tests/support/isolated $(BIN)/python -m pytest -k cluster)
 
 quick: lint
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --quick $(TESTS)

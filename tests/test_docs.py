@@ -29,7 +29,9 @@ def runs(note, language, title, code):
     [page for page in PAGES if any(runs(*block) for block in BLOCK.findall(page.read_text()))],
     ids=lambda page: page.name,
 )
-def test_the_examples_run(page, openai_server):
+def test_the_examples_run(page, openai_server, request):
+    if page.name == "cluster.md":
+        request.getfixturevalue("ray_installed")
     shutil.copytree(ROOT / "examples", "examples")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for note, language, title, code in BLOCK.findall(page.read_text()):

@@ -2,19 +2,12 @@ import os
 import subprocess
 import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tooltrial.runner.cluster.connection import ON_LOOPBACK, QUIET
-
-
-@pytest.fixture(scope="session")
-def ray_installed():
-    if find_spec("ray") is None:
-        pytest.skip("Ray is absent: pip install '.[ray]'")
 
 
 @pytest.fixture(scope="module")

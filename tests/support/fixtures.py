@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -60,3 +62,12 @@ def reference_server():
         "args": [str(packages / f"server-{name}/dist/index.js"), *args],
         **entry,
     }
+
+
+@pytest.fixture(scope="session")
+def ray_installed():
+    """Ray reaches out by itself, so it starts only where it can reach nothing."""
+    if find_spec("ray") is None:
+        pytest.skip("Ray is absent: pip install '.[ray]'")
+    if any(stats.isup and name != "lo" for name, stats in psutil.net_if_stats().items()):
+        pytest.skip("Ray is started only in a network namespace: `make test` makes one with unshare and ip")
