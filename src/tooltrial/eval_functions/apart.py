@@ -42,7 +42,8 @@ class Apart:
         is_ours = SCORERS.is_bundled(target)
         if target in self._imported:
             self._keep_here(name, "its module was already imported; name it as FILE.py:function")
-        if scorer.needs_judge or name in self._staying or (is_ours and not _is_large(name, trial)):
+        may_ask_judge = scorer.needs_judge or (context.judge is not None and scorer.sees_context and not is_ours)
+        if may_ask_judge or name in self._staying or (is_ours and not _is_large(name, trial)):
             return await run_scorer(scorer, task, trial, context)
         worker = self._ours if is_ours else self._theirs
         try:

@@ -56,3 +56,5 @@ class Scorer:
     applies_to: Callable[[Task], bool] = lambda task: True
     """Whether a task has the labels that it needs."""
     needs_judge: bool = False
+    sees_context: bool = True
+    """False for a plain function of a task and a trial, which cannot ask the judge."""

@@ -41,7 +41,7 @@ def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
             cause = f"took more than {TIMEOUT:g} s" if deadline.expired() else f"raised {shorten(describe(error), 500)}"
             return Score(value=None, reason=f"{name} {cause}.")
 
-    return Scorer(name, grade)
+    return Scorer(name, grade, sees_context=False)
 
 
 def _as_score(name: str, outcome: object) -> Score:
