@@ -116,9 +116,8 @@ def simulate(accidents, concurrency, seed, tasks=60):
 
 def main(rounds):
     seeds, totals = count(), Counter()
-    print(
-        "| what befalls one arm | runs | stopped | better or worse | equal to a clean run after --resume |\n|---|---|---|---|---|"
-    )
+    print("| what befalls one arm | runs | stopped | better or worse | equal to a clean run after --resume |")
+    print("|---|---|---|---|---|")
     for accidents in ["nothing", *ACCIDENTS, *MIXES, *BROKEN]:
         outcomes = [simulate(accidents, at_once, next(seeds)) for at_once, _ in product((1, 8, 32), range(rounds))]
         stopped, clean = sum(bool(one.status) for one in outcomes), sum(not one.differing for one in outcomes)

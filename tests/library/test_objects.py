@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ import tooltrial
 from tests.library import shop_tools
 from tests.library.conftest import chat_model
 from tests.library.test_graph import ASKED, ONE_CALL, Seen
-from tests.support.runs import odd_server, run_on, tasks_of, then_repeats, trials_of
+from tests.support.runs import odd_server, run_on, tasks_of, then_repeats, trials_of, write
 from tests.support.scripts import by_question, call, http_error, say
 from tooltrial import Experiment, InputError, RunError
 
@@ -155,3 +156,26 @@ def test_an_attribute_error_of_ours_is_no_outage(bedrock_server, monkeypatch):
 def test_bad_arguments_are_refused_with_the_cause(arguments, message):
     with pytest.raises(InputError, match=message):
         tooltrial.open_agent(**arguments)
+
+
+def test_a_module_that_opens_an_agent_as_it_loads_is_not_imported_again(server, monkeypatch, caplog):
+    source = """
+        import os, tooltrial
+        def pid() -> int:
+            return os.getpid()
+        assert os.getpid() == PID
+        with tooltrial.open_agent("gpt-4o-mini", tools=[pid]) as agent:
+            ran_in = agent.tools[0].invoke({})
+    """
+    monkeypatch.syspath_prepend(write("opens_at_import.py", source.replace("PID", str(os.getpid()))).parent)
+    assert import_module("opens_at_import").ran_in == str(os.getpid())
+    assert "run only natively" in caplog.text
+
+
+async def test_reference_servers_from_a_dict(server, reference_server):
+    config = {"mcpServers": {"files": reference_server("filesystem", "{scratch}", cwd="{scratch}")}}
+    server.script = then_repeats(
+        call("write_file", path="a.txt", content="hello"), call("read_text_file", path="a.txt")
+    )
+    async with tooltrial.open_agent("gpt-4o-mini", mcp_config=config) as agent:
+        assert (await agent.ask("q")).text == "hello"

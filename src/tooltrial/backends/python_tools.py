@@ -3,6 +3,7 @@
 import inspect
 import json
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,7 +38,10 @@ def server_for(tools: Path | str | Sequence[Any]) -> ServerSpec:
 
 
 def _home_of(tool: Any) -> tuple[str, str] | None:
-    """Its `module:name`, and the folder to import that from. A script is no home: importing would run it again."""
+    """Its `module:name`, and the folder to import that from.
+
+    A script, or a module that is opening the agent as it loads, is no home: each import would start another server.
+    """
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool
     module = sys.modules.get(getattr(function, "__module__", ""))
     if module is None or not getattr(module, "__file__", None):
@@ -45,6 +49,10 @@ def _home_of(tool: Any) -> tuple[str, str] | None:
     name = next((name for name, value in vars(module).items() if value is tool), None)
     path, parts = Path(str(module.__file__)).absolute().with_suffix(""), tuple(module.__name__.split("."))
     path = path.parent if path.name == "__init__" else path
-    if name is None or path.parts[-len(parts) :] != parts or parts == ("__main__",):
+    is_loading = any(
+        frame.f_code.co_name == "<module>" and f"{module.__name__}.".startswith(f"{frame.f_globals.get('__name__')}.")
+        for frame, _ in traceback.walk_stack(None)
+    )
+    if name is None or is_loading or path.parts[-len(parts) :] != parts or parts == ("__main__",):
         return None
     return f"{module.__name__}:{name}", str(path.parents[len(parts) - 1])

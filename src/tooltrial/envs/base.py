@@ -101,8 +101,6 @@ class Env:
             return "check"
         if task.expected is not None:
             return "answer_match"
-        if task.sql is not None and "sql_match" in cls.scorers:
-            return "sql_match"
         return "calls_match" if task.expected_calls is not None else None
 
     @asynccontextmanager

@@ -65,7 +65,7 @@ def _chosen(folder: RunFolder, choice: Choice) -> Iterator[Task]:
     thresholds = dict.fromkeys(folder.info.scorers, DEFAULT_THRESHOLD)
     thresholds |= {gate.metric: gate.limit for gate in gates_of(folder.info.experiment) if gate.is_floor}
     for result in folder.results():
-        if result.trial.arm.partition("@")[0] == folder.info.control and not choice.ids:
+        if folder.info.arm(result.trial.arm).arm.base_name == folder.info.control and not choice.ids:
             continue
         why = _failure(result, thresholds) if wants_failures else _low_score(result, choice.under)
         if why or choice.everything or result.task.id in choice.ids:

@@ -1,14 +1,16 @@
 """An agent in this process: a function, or a LangGraph graph."""
 
+import asyncio
 import inspect
-from collections.abc import Callable
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
 from tooltrial.agents.base import Agent
 from tooltrial.agents.deployed.exceptions import end_of, is_refused_key
-from tooltrial.agents.deployed.node_threads import thread_per_node
 from tooltrial.agents.deployed.replies import excerpt, read_reply
 from tooltrial.agents.deployed.reported_calls import as_data, conversation, result_text
 from tooltrial.agents.deployed.shapes import check_request, filled, question_of
@@ -86,3 +88,36 @@ def _takes_one_argument(function: Any) -> bool:
     except ValueError:  # a built-in without a signature
         return True
     return True
+
+
+class _ThreadPerCall(ThreadPoolExecutor):
+    """LangGraph runs a blocking node on the event loop's default pool, which has only a few threads.
+
+    Trials would queue for them and be charged the wait, and a node that hangs would keep the process alive.
+    """
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        outcome: Future[Any] = Future()
+
+        def run() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(function(*args, **kwargs))
+                except SystemExit as error:  # it would end the event loop
+                    outcome.set_exception(RuntimeError(f"SystemExit: {error}"))
+                except BaseException as error:
+                    outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return outcome
+
+
+@contextmanager
+def thread_per_node() -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+    before = getattr(loop, "_default_executor", None)  # asyncio has a setter but no getter
+    loop.set_default_executor(_ThreadPerCall())
+    try:
+        yield
+    finally:
+        loop.set_default_executor(before or ThreadPoolExecutor())

@@ -58,6 +58,11 @@ class DatabaseEnv(Env):
             left_out.add("none")
         return [name for name in super().default_arms(user, tasks) if name not in left_out]
 
+    @classmethod
+    def primary_scorer(cls, task: Task) -> str | None:
+        has_only_gold = task.sql is not None and task.expected is None and task.check is None
+        return "sql_match" if has_only_gold else super().primary_scorer(task)
+
     def question(self, task: Task) -> str:
         return f"{task.question}\n\n{str(task.metadata.get('instructions') or '').strip()}".strip()
 

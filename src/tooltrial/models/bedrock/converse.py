@@ -1,7 +1,7 @@
 """Requests and replies of the Converse API, through ChatBedrockConverse.
 
 It would rewrite every schema for each request, and drop parts such as `"default": null`; botocore would then walk them
-all again. So the tools are encoded once. tests/models/test_short_cut.py holds the requests and results equal to its.
+all again. So the tools are encoded once. tests/models/test_stock_paths.py holds the requests and results equal to its.
 """
 
 import base64

@@ -1,7 +1,7 @@
 """Posts ready JSON with the URL and headers that the SDK would use, over aiohttp.
 
 The SDK's own sending costs a third of a trial's CPU time, and more as connections grow in number.
-tests/models/test_short_cut.py holds these requests equal to the SDK's.
+tests/models/test_stock_paths.py holds these requests equal to the SDK's.
 """
 
 from urllib.request import getproxies

@@ -1,7 +1,7 @@
 """Requests whose common beginning is encoded once.
 
 ChatOpenAI converts, transforms and encodes every tool again for each request, and builds two layers of objects from
-each reply. tests/models/test_short_cut.py holds these requests and results equal to its.
+each reply. tests/models/test_stock_paths.py holds these requests and results equal to its.
 """
 
 import json

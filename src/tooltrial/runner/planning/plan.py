@@ -25,7 +25,7 @@ from tooltrial.system.redaction import remember_environment, remember_setting
 DEFAULT_CONCURRENCY = 8
 NATIVE_ONLY = (
     "The tools run only natively, because another process cannot import them. "
-    "To serve them over MCP too, define them at the top of a module other than the running script."
+    "To serve them over MCP too, define them at the top of a module other than the one that starts the agent."
 )
 # A provider's own time limit must not fire before the trial's, or a slow model would pass for an outage.
 _PROVIDER_GRACE_SECONDS = 10

@@ -1,4 +1,4 @@
-"""The short cuts against LangChain's stock paths."""
+"""Our faster requests against LangChain's stock paths."""
 
 import openai
 import pytest
