@@ -11,28 +11,28 @@ from tooltrial.eval_functions.answers.reading.question import Question
 from tooltrial.eval_functions.answers.reading.words import WORD, content_words
 
 WEIGHTS = {
-    "asked year": 12, "bare": 10, "bold": 6, "concludes": 6, "asked amount": 5, "stated": 4, "asked unit": 4,
-    "named": 4, "takes up": 3, "goes on": 2, "computed": 2, "on topic": 2, "follows": 2, "leads": 2, "last": 2,
-    "opens": 1, "echo": 0, "plans": -2, "circumstance": -3, "used": -3, "in words": -4, "shown": -6, "year": -8,
-    "reason": -8, "bracketed": -8, "other unit": -11, "gloss": -12, "overtaken": -13, "support": -16, "note": -16,
+    "asked year": 12, "bare": 10, "bold": 6, "concludes": 6, "asked amount": 4, "asked unit": 4, "named": 4,
+    "stated": 3, "takes up": 3, "on topic": 3, "computed": 2, "follows": 2, "leads": 2, "last": 2, "goes on": 1,
+    "opens": 1, "plans": -2, "used": -2, "circumstance": -3, "in words": -4, "other period": -5, "shown": -6,
+    "year": -8, "reason": -8, "bracketed": -8, "other unit": -10, "gloss": -12, "overtaken": -13, "support": -16,
+    "note": -16,
 }  # fmt: skip
 """What each role says for a number's being the answer; benchmarks/grading/fit_weights.py fits these."""
 _CLOSE_CALL = 3
 _MAX_FORMS = 8
 _ASIDES = {"support", "gloss", "bracketed", "reason", "shown", "note"}
 _OPENINGS = {
-    "concludes": CONCLUSION,
     "goes on": re.compile(r"(?i)\W*(?:step|then|now|next|after(?:wards)?|later|that leaves|adding|subtracting)\b"),
     "plans": re.compile(r"(?i)\W*(?:step|first|to|let|we)\b"),
     "gloss": re.compile(
-        r"(?i)\W*(?:note\b|please\b|for (?:reference|comparison|context|example)|in other words|because\b|注[:意]|因为"
-        r"|(?:this|that|it)(?:'s| is| was) (?:because|based|calculated|found\b)"
+        r"(?i)\W*(?:note\b|please\b|for (?:reference|comparison|context|example)|in other words|because(?!.*, )|注[:意]|因为"
+        r"|(?:this|that|it)(?:'s| is| was) (?:because|based|calculated|found\b|[\d.]+% of)"
         r"|(?:this|that) (?:\w+ )?(?:uses|assumes|counts|includes|excludes|indicates|suggests))|\([^()]*\)\.?$"
     ),
 }
 _SUPPORT = re.compile(
     r"(?i)\W*(?:(?:to|let's|let me|we can|double)[ -])?(?:check|verif|confirm|proof\b|验证|解释|this makes sense"
-    r"|first\b|indeed|here(?:'s| is| are) (?:how|why|the)|(?:explanation|reasoning|calculation|breakdown|working):)"
+    r"|indeed|here(?:'s| is| are) (?:how|why|the)|(?:explanation|reasoning|calculation|breakdown|working):)"
 )
 _LIST_GAP = re.compile(
     r"(?i)[\"')]?(?: ?(?!(?:or|and|to|is|in|on|at|for|of|by|with|per|from|than|as|are|was)\b|的)[^\W\d]{1,12})??"
@@ -92,17 +92,20 @@ def _weighed(sentences: list[str], layout: Layout, question: Question) -> list[M
     most = max(relevances, default=0)
     for at, sentence in enumerate(sentences):
         found = list(find_mentions(_asserted(sentence), at, question))
+        is_bare = len(found) == 1 and len(WORD.findall(sentence.replace(found[0].text, ""))) <= 2
+        is_bare = is_bare and not content_words(sentence[: found[0].quantity.start])
+        concludes = CONCLUSION.match(sentence) or (is_bare and sentence[0] != "•" and layout.prose[-1:] == [sentence])
         answers = (m for m in mentions[-_MAX_FORMS:] if is_candidate(m) and "echo" not in m.roles)
-        if _SUPPORT.match(sentence) and any(answers):
+        if (_SUPPORT.match(sentence) or (at == 1 and sentence.startswith("First,"))) and any(answers):
             section = {"support"}
-        elif CONCLUSION.match(sentence):
+        elif concludes:
             section = set()
         for mention in mentions if CORRECTION.match(sentence) and re.search(r"\d", "".join(sentences[at:])) else ():
             mention.roles.add("corrected")
-        is_bare = len(found) == 1 and len(WORD.findall(sentence.replace(found[0].text, ""))) <= 2
         roles = {role: opening.match(sentence) for role, opening in _OPENINGS.items()} | {
             "opens": not at and not sentence.startswith("•"),
-            "bare": is_bare and not content_words(sentence[: found[0].quantity.start]),
+            "bare": is_bare,
+            "concludes": concludes,
             "on topic": relevances[at] == most > 0,
             "takes up": relevances[at] and any("echo" in m.roles for m in found),
             "shown": sentence in layout.results,
@@ -155,10 +158,11 @@ def _left_open(chosen: Mention, mentions: list[Mention], sentences: list[str]) -
             runs.append([])
         runs[-1].append(right)
     listed = next(run for run in runs if chosen in run)
+    units = ((), chosen.quantity.units[:1])
     for other in filter(is_candidate, mentions):
         is_beside = abs(other.sentence - chosen.sentence) <= 1 and other.roles.isdisjoint({"computed", "echo", "shown"})
         is_twin = "bare" in chosen.roles & other.roles and chosen.quantity.units == other.quantity.units
-        is_guess = "hedged" in other.roles and "other unit" not in other.roles and other.sentence >= chosen.sentence
+        is_guess = "hedged" in other.roles and other.quantity.units[:1] in units and other.sentence >= chosen.sentence
         if is_guess or (is_beside and (is_twin or "hedged" in chosen.roles)):
             listed.append(other)
     return listed

@@ -28,8 +28,8 @@ _MARK = re.compile(
     r"|答案(?:[是为]|应该是|:)|^(?=.* is (?:the|my) (?:final |correct )?answer\b(?!:))"
 )
 _OFFER = re.compile(
-    r"(?i)\b(?:let me know|feel free|would you like|do you want|shall i|want me to|hope (?:this|that)|happy to)\b"
-    r"|\bi (?:can|could) also\b|\bi (?:can|could) .{0,120}\b(?:if|should) (?:you|that|it|needed|useful|helpful)\b"
+    r"(?i)\b(?:let me know|feel free|would you like|do you want|want me to|hope (?:this|that)|happy to(?! help,))\b"
+    r"|\bi (?:can|could) (?:also (?!confirm|see|say)|.{0,120}\b(?:if|should) (?:you|that|it|needed|useful|helpful)\b)"
     r"|^if .*, (?:i can|i could|just|please)\b|^如.{0,3}需.*(?:请|我可以)"
 )
 _NOTE = re.compile(
@@ -116,7 +116,7 @@ def split_sentences(text: str) -> list[str]:
 def _unoffered(sentence: str) -> str:
     """Without an offer of more help, which may follow the answer in one sentence."""
     offer = _OFFER.search(sentence)
-    if offer is None or _LINE.match(sentence):
+    if offer is None or offer[0].istitle() or _LINE.match(sentence):  # a title is no offer
         return sentence
     kept = re.match(r"(?i)(?!if )(.*)(?:[,;]| -|—) ?", sentence[: offer.start()])
     return kept[1] if kept else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tooltrial.eval_functions.answers.reading.quantities import Quantity, find_quantities
-from tooltrial.eval_functions.answers.reading.question import Question
+from tooltrial.eval_functions.answers.reading.question import YEAR, Question
 from tooltrial.eval_functions.answers.reading.words import neighbours
 
 _WINDOW = 48
@@ -17,7 +17,7 @@ _CUES = {
     "operand": (
         rf"[\d)%π!](?: ?[a-z/]{{1,12}}(?<!is)){{0,2}} ?{_OPERATOR}|[\d)%] ?-|\d ?[a-z]{{1,12}} -|[a-z] ?[*÷]|[\^±√]"
         r"|[a-z] \+|\b[a-z][+/]|\bpower of|\bout of|\b(?:sqrt|log|ln|sin|cos|tan|abs)[_\d]*"
-        r"|\b(?:where|with|whose|having) [\w.]{2,} ?=|#|\bid",
+        r"|\b(?:where|with|whose|having) [\w.]{2,} ?=",
         rf"\)?(?: ?[a-z/]{{1,12}}){{0,2}}? ?{_OPERATOR} ?\(?[$€£]?(?:[-.]?\d|[π√])|\)? ?- ?[($]?\d"
         r"|[ a-z]{2,12} - \$?\d|\)? ?[+*^÷] ?[a-z(]|y\b|-digit|\(\d|! ?(?:[=≈]|is\b)"
         r"| (?:squared|cubed|factorial|to the power)\b",
@@ -55,7 +55,7 @@ _CLAUSES = {
     "bracketed": r"\((?:[^()]|\([^()]*+\))*+\)|\[[^\[\]]*+\]",
     "follows": r", (?:so|therefore|thus|hence)\b.*|所以.*",
     "reason": r"(?:\b(?:because|since|given|assuming|where|using|based on|calculated|of which|compared|against"
-    r"|including|with(?= \w ?=)|(?:if|when|after|while|(?<=, )with)(?![^=]*= ))\b|因为|其中)"
+    r"|including|with(?= \w ?=)|(?:if|when|after|while|meaning|(?<=, )from|(?<=, )with)(?![^=]*= ))\b|因为|其中)"
     r".*?(?=\b(?:so|but)\b|, (?:s?he|they|it|we|the)\b|$)",
 }
 
@@ -77,6 +77,7 @@ def find_mentions(sentence: str, position: int, question: Question) -> Iterator[
         for clause in re.finditer(pattern, sentence, re.IGNORECASE)
         if role != "reason" or clause.start() > first_new
     ]
+    has_asked_unit = any(not question.units.isdisjoint(quantity.units) for quantity in quantities)
     for start, quantity in zip([0, *(quantity.end for quantity in quantities)], quantities, strict=False):
         text = sentence[quantity.start : quantity.end]
         if text.casefold() != "one" or not _PRONOUN.search(sentence[max(0, quantity.start - 6) : quantity.end + 6]):
@@ -84,6 +85,8 @@ def find_mentions(sentence: str, position: int, question: Question) -> Iterator[
             roles |= {role for role, (low, high) in clauses if low <= quantity.start < high}
             if question.relevance(sentence[start : quantity.start]):
                 roles.add("named")
+            if has_asked_unit and quantity.units and "asked unit" not in roles:
+                roles.add("other unit")
             yield Mention(quantity, text, position, roles)
 
 
@@ -92,19 +95,19 @@ def _roles(quantity: Quantity, sentence: str, question: Question) -> set[str]:
     after = sentence[quantity.end : quantity.end + _WINDOW]
     roles = {role for role, (pre, post) in _ROLES.items() if pre.search(before[-32:]) or post.match(after)}
     is_stated = bool(roles & {"stated", "computed"})
-    is_year = re.fullmatch(r"1[5-9]\d\d|20\d\d", sentence[quantity.start : quantity.end])
+    is_year = YEAR.fullmatch(sentence[quantity.start : quantity.end])
     around = neighbours(sentence, quantity.start, quantity.end)
     is_copied = not is_stated and around[0] and around in question.given.get(quantity.value, ())
     is_name = around[0] in question.units and after.startswith((" is ", " was ", " has "))  # "invoice 17 is late"
     is_factor = after.startswith("x") and quantity.step == 1  # 2x, but a ratio of 2.5x
-    has_unit = quantity.units and (quantity.percent or "$" in quantity.units or re.match(r" (?:\w+ )?\w+s\b", after))
-    has_asked_unit = not question.units.isdisjoint(quantity.units) or 1 not in (question.scale, quantity.scale)
+    years = YEAR.findall(f"{re.split('[,;] | and ', before)[-1]} {re.split('[,;] | and ', after)[0]}")
     named = re.search(r"\ban? (\w+) of$", before)  # "a remainder of 2", where the remainder was asked for
     found = {
         "operand": is_copied or is_name or is_factor or _is_left_to_do(quantity, question),
         "asked amount": named and question.relevance(named[1]),
-        "asked year" if question.asks_year else "year": is_year,
-        "asked unit" if has_asked_unit else "other unit": has_asked_unit or (has_unit and question.units),
+        "asked year" if question.asks_year else "year": is_year and (question.asks_year or not is_stated),
+        "other period": question.years and years and question.years.isdisjoint(years) and not question.asks_year,
+        "asked unit": not question.units.isdisjoint(quantity.units) or 1 not in (question.scale, quantity.scale),
         "echo": quantity.value in question.given and "computed" not in roles,
         "in words": quantity.in_words,
         "leads": not before,

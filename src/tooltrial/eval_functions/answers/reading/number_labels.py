@@ -92,4 +92,4 @@ def _is_near(label: Quantity, value: Fraction, scientific: bool) -> bool:
 def _rounds_to(label: Quantity, value: Fraction) -> bool:
     """A figure in millions is a rounded one, and its closing zeros, as in 5.40, are only its format."""
     step = next((s for s in (Fraction(label.scale, 10**n) for n in range(4)) if label.value % s == 0), label.step)
-    return abs(value - label.value) <= min(step / 2, abs(label.value) / 100)
+    return abs(value - label.value) <= (step / 2 if step < label.scale else min(step / 2, abs(label.value) / 100))

@@ -18,7 +18,7 @@ _LEAD_IN = re.compile(
 )
 _ASKS_WHO = re.compile(r"\b(?:who|whom|whose)\b|\b(?:which|what) (?:\w+ )?(?:president|person|author|actor|singer)")
 _ASKS_ORDER = re.compile(r"\b(?:order|rank|sort|sequence|top \d)|顺序|排")
-_ITEMS = re.compile(r",? (?:and|&) |[,;、] |、")
+_ITEMS = re.compile(r",? (?:and|&) |[,;] (?!\d{4}\b)|、")
 _LONG_LABEL = 4
 
 
@@ -91,7 +91,8 @@ def find_places(label: str, sentences: list[str], question: Question) -> Iterato
     items = [item for item in _ITEMS.split(label) if content(item) - given or len(item) == 1]
     if whole or _ASKS_ORDER.search(question.text) or sum(not re.search(r"[^\W\d]{2}", item) for item in items) > 1:
         return
-    if (found := list(map(search, items))) and all(found):
+    found = [[(at, s) for at, s in search(item) if not sentences[at].endswith("not ", 0, s[0])] for item in items]
+    if found and all(found):
         yield *min(map(min, found)), False
     else:
         yield from ((at, span, False) for at, text in enumerate(sentences) if (span := _described(label, text, given)))

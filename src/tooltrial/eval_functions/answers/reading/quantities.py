@@ -29,26 +29,22 @@ _NOT_A_QUANTITY = [
     r"(?<=[a-z])(?:\^ ?\(?-?\d{1,2}\)?|(?<!\dx)(?<!\bx)(?<!usd)(?<!eur)(?<!gbp)(?<!rs)_?\d++(?:\.\d++)?)|_\d++",
     r"(?<=\bx)\d(?= ?=)|(?-i:(?<=[A-Z]{2})-\d++)",  # x1 =, COVID-19
 ]
-_QUANTITY = re.compile(
-    "|".join(
-        [
-            *_NOT_A_QUANTITY,
-            r"(?P<hours>\d{1,6}) ?(?:hours?|hrs?|h|小时),? ?(?:and )?(?P<minutes>[0-5]?\d) ?(?:min(?:ute)?s?\b|分钟?)",
-            rf"(?P<chinese>{CHINESE})",
-            rf"(?:(?P<factor>\d{{1,15}}(?:\.\d{{1,15}})?) ?)?(?P<constant>π|(?<=\d)pi\b|(?<=\d )pi\b|{_ROOT})"
-            r"(?:/(?P<divisor>[1-9]\d{0,14}))?",
-            r"(?:(?P<whole>\d{1,15}) (?:and )?(?=\d{1,3}/))?(?P<above>\d{1,400}+) ?/ ?(?P<below>[1-9]\d{0,400}+)"
-            r"(?![.,]\d| ?/ ?\d|\^)",
-            r"10\^\(?(?P<power>[-+]?\d{1,4})(?![.]?\d)\)?",
-            rf"(?P<digits>{_DECIMAL})"
-            r"(?:(?:e| ?[*x] ?10 ?\^ ?)(?P<open>\()?(?P<exponent>[-+]?\d{1,4})(?!\d)(?(open)\)))?"
-            r"(?:[ -]?(?P<scale>hundred|thousand|[mb]illion|trillion|lakh|crore|[bm]n|(?<=\d)(?-i:[kKMB]|MM))s?\b"
-            r"|(?P<money>[mb])\b)?",
-            rf"(?P<english>{ENGLISH})",
-        ]
-    ),
-    re.IGNORECASE | re.MULTILINE | re.ASCII,
-)
+_FORMS = [
+    r"(?P<hours>\d{1,6}) ?(?:hours?|hrs?|h|小时),? ?(?:and )?(?P<minutes>[0-5]?\d) ?(?:min(?:ute)?s?\b|分钟?)",
+    rf"(?P<chinese>{CHINESE})",
+    rf"(?:(?P<factor>\d{{1,15}}(?:\.\d{{1,15}})?) ?)?(?P<constant>π|(?<=\d)pi\b|(?<=\d )pi\b|{_ROOT})"
+    r"(?:/(?P<divisor>[1-9]\d{0,14}))?",
+    r"(?:(?P<whole>\d{1,15}) (?:and )?(?=\d{1,3}/))?(?P<above>\d{1,400}+) ?/ ?(?P<below>[1-9]\d{0,400}+)"
+    r"(?![.,]\d| ?/ ?\d|\^)",
+    r"10\^\(?(?P<power>[-+]?\d{1,4})(?![.]?\d)\)?",
+    rf"(?P<digits>{_DECIMAL})"
+    r"(?:(?:e| ?[*x] ?10 ?\^ ?)(?P<open>\()?(?P<exponent>[-+]?\d{1,4})(?!\d)(?(open)\)))?"
+    r"(?:[ -]?(?P<scale>hundred|thousand|[mb]illion|trillion|lakh|crore|[bm]n|(?<=\d)(?-i:[kKMB]|MM))s?\b"
+    r"|(?P<money>[mb])\b)?",
+    rf"(?P<english>{ENGLISH})",
+]
+# Nothing starts inside a word or at a space, and saying so first halves the time.
+_QUANTITY = re.compile(rf"(?aim)(?!(?<=[a-z])[a-z]| (?!\[))(?:{'|'.join(_NOT_A_QUANTITY + _FORMS)})")
 _CURRENCY = r"[$€£¥₹]"
 # A hyphen after a number, a word or a bracket joins or subtracts.
 _MINUS = re.compile(

@@ -10,6 +10,7 @@ from tooltrial.eval_functions.answers.reading.markup import to_plain
 from tooltrial.eval_functions.answers.reading.quantities import SUFFIXES, find_quantities
 from tooltrial.eval_functions.answers.reading.words import content_words, neighbours, unit_name
 
+YEAR = re.compile(r"(?<![\d,.$])(?:1[5-9]|20)\d\d(?!\d)")
 _MAX_LENGTH = 20_000
 _ASKED_UNIT = re.compile(
     r"\bhow many (?:more |fewer |total |square |cubic )?([a-z]+)(?: ([a-z]+))?"
@@ -39,6 +40,7 @@ class Question:
     units: frozenset[str]
     scale: int
     """A million for "in USD millions"."""
+    years: frozenset[str]
     asks_year: bool
     asks_place: bool
     asks_several: bool
@@ -70,6 +72,7 @@ def read_question(question: str) -> Question:
         topic=frozenset(content_words(re.sub(r"\([^()]*\)", "", asking))),
         units=frozenset(units - {"", "$" if "cent" in units else ""}),
         scale=SUFFIXES.get(scales[-1], 1) if scales else 1,
+        years=frozenset(YEAR.findall(text)),
         asks_year=bool(_ASKS_YEAR.search(asking)),
         asks_place=bool(_ASKS_PLACE.search(asking)),
         asks_several=(asks_several := bool(_ASKS_SEVERAL.search(asking))),

@@ -100,7 +100,8 @@ class _Stance:
         return PASSING if may_lose and any(self._names_rival(other, given) for other in squarer) else None
 
     def _is_accepted(self, item: str) -> bool:
-        return "¤" in item or any(any(places(label, item, self.question)) for label in self.labels)
+        is_part = any(item.strip("•. ") in _JOINT.split(label) for label in self.labels)
+        return "¤" in item or is_part or any(any(places(label, item, self.question)) for label in self.labels)
 
     def _is_in_list(self, at: int, text: str) -> bool:
         """Whether it is one item of several, half or more of them not accepted, where one thing was asked for."""
@@ -114,7 +115,11 @@ class _Stance:
                 listed = text
             items = [item for item in _JOINT.split(listed) if "¤" in item or content(item) - _CHATTER]
             is_address = len(items) <= 3 and question.asks_place and not re.search(" and |/", listed)
-            all_did = " and " in listed and (question.relevance(text) or " includ" in text) and not question.picks_one
+            all_did = (
+                " and " in listed
+                and (question.relevance(text) or " by " in text or " includ" in text)
+                and not question.picks_one
+            )
             is_pair = len(items) == 2 and _is_bare(listed) and ("/" in listed or question.picks_one)
             is_list = (is_pair or len(items) > 2) and not is_address and not all_did
         return bool(is_list) and not question.asks_several and sum(map(self._is_accepted, items)) * 2 <= len(items)

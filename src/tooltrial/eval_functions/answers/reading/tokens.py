@@ -33,7 +33,7 @@ class Token(NamedTuple):
         return self.key.startswith("<")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=64)
 def read_tokens(text: str) -> list[Token]:
     """Tokens of plain text, with each number and date in one spelling."""
     tokens: list[Token] = []
