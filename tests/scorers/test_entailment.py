@@ -52,6 +52,7 @@ async def test_it_computes_what_transformers_does(judge):
         (WHERE, "I don't know.", False),
         (task(expected=17), "Eighteen or so, I think.", False),
         (task(expected="5 km"), "It is 6 km.", False),
+        (task(expected="the 6th century BC"), "It was in 900 BC.", False),
         (task(expected=True), "Hard to say.", False),
     ],
 )
@@ -61,9 +62,11 @@ async def test_it_is_not_asked_about_matches_lists_refusals_or_numbers(asked, an
     assert ((await judge_answer(asked, answer, eager)).value, eager.questions) == (right, [])
 
 
-def test_it_serves_score_and_calibrate_but_no_rubric(judge, cli, openai_server):
+def test_it_serves_a_run_score_and_calibrate_but_no_rubric(judge, cli, openai_server):
     openai_server.script = say("In the UK.")
-    run = run_on(openai_server, [WHERE], arms=["none"])
+    [judged] = run_on(openai_server, [WHERE], arms=["none"], judge_model_id=LOCAL_NLI).results()
+    assert judged.scores["correct_ans"].value is True
+    run = run_on(openai_server, [WHERE], arms=["none"], run_dir="unjudged")
     assert "changed in 1" in cli("score", run.path, "--judge-model-id", LOCAL_NLI).stderr
     [result] = tooltrial.open_run(run.path).results()
     assert (result.scores["correct_ans"].value, result.scores["answer_match"].value) == (True, False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tooltrial.eval_functions.answers.matching import NO_TEXT, layout_of, match_answer, sort_labels
 from tooltrial.eval_functions.answers.reading.layout import REFUSAL
+from tooltrial.eval_functions.answers.reading.tokens import read_tokens
 from tooltrial.eval_functions.base import Judge, JudgeReply
 from tooltrial.eval_functions.wording import shorten
 from tooltrial.records.score import Score
@@ -65,7 +66,8 @@ async def second_opinion(task: Task, answer: str, judge: Judge) -> Score:
     if not said:
         return score
     question, said = task.question[-_QUESTION_WIDTH:], said[:_ANSWER_WIDTH]
-    for label in labels:
+    # The model is careless with numbers, so those of a label must be there.
+    for label in (label for label in labels if _numbers(label) <= _numbers(said)):
         reply = await judge.ask(f"Question: {question} Answer: {said}", f"Question: {question} Answer: {label}")
         if reply.text is None:
             return Score(value=None, reason=f"The judge failed: {reply.error}")
@@ -73,3 +75,7 @@ async def second_opinion(task: Task, answer: str, judge: Judge) -> Score:
             reason = f'The answer implies "{shorten(label)}", with a probability of {probability:.2f}.'
             return Score(value=True, reason=reason, read_from=score.read_from)
     return score.model_copy(update={"doubtful": False, "reason": f"{score.reason} It implies none either."})
+
+
+def _numbers(text: str) -> set[str]:
+    return {token.key for token in read_tokens(text) if token.is_number}

@@ -25,8 +25,8 @@ _OPENINGS = {
     "goes on": re.compile(r"(?i)\W*(?:step|then|now|next|after(?:wards)?|later|that leaves|adding|subtracting)\b"),
     "plans": re.compile(r"(?i)\W*(?:step|first|to|let|we)\b"),
     "gloss": re.compile(
-        r"(?i)\W*(?:note\b|please\b|for (?:reference|comparison|context|example)|in other words|because(?!.*, )|注[:意]|因为"
-        r"|(?:this|that|it)(?:'s| is| was) (?:because|based|calculated|found\b|[\d.]+% of)"
+        r"(?i)\W*(?:note\b|please\b|for (?:reference|comparison|context|example)|in other words|注[:意]|因为"
+        r"|because(?!.*, )|(?:this|that|it)(?:'s| is| was) (?:because|based|calculated|found\b|[\d.]+% of)"
         r"|(?:this|that) (?:\w+ )?(?:uses|assumes|counts|includes|excludes|indicates|suggests))|\([^()]*\)\.?$"
     ),
 }
