@@ -117,6 +117,11 @@ def test_a_hosts_tool_filter_is_not_dropped_silently(read_entry, caplog):
         {"args": ["${SERVICE_SECRET}"]},
         {"url": f"https://h/mcp?profile=a&api_key={SECRET}"},
         {"url": f"https://{SECRET}@h/mcp"},
+        {"url": f"https://h/mcp?code={SECRET}"},
+        {"url": "https://h/", "headers": {"X-Tenant": SECRET}},
+        {"args": [f"https://{SECRET}@h"]},
+        {"env": {"DB": f"app:{SECRET}@tcp(h)/db"}},
+        {"env": {"DB": f"app/{SECRET}@h/db"}},
         {"url": "https://h/${SERVICE_SECRET}/mcp"},
         {"url": "https://h/", "headers": {"Authorization": f"Bearer {SECRET}"}},
         {"url": "https://h/", "headers": {"X-API-Key": SECRET}},
@@ -147,6 +152,8 @@ def test_ordinary_values_are_not_remembered(read_entry, monkeypatch):
         "--read-only",
         "--token-file",
         "tokens.txt",
+        "@modelcontextprotocol/server-filesystem@2025.1.14",
+        "claude-3-5-sonnet-20241022",
     ]
     read_entry({"command": "x", "env": env, "args": args})
     read_entry({"url": "https://h/?region=frankfurt", "headers": {"Accept": "application/json"}})

@@ -1,8 +1,21 @@
 import json
+import random
+from functools import partial
+from urllib.parse import quote
 
 import pytest
 
-from tooltrial.system.redaction import redact, redact_message, redact_settings, remember_environment
+from tooltrial.eval_functions.wording import shorten
+from tooltrial.system.redaction import (
+    clip,
+    redact,
+    redact_message,
+    redact_settings,
+    remember_environment,
+    remember_secret,
+)
+from tooltrial.system.sandbox.process import shortened
+from tooltrial.system.terminal import one_line
 
 
 @pytest.mark.parametrize(
@@ -26,16 +39,39 @@ def test_only_the_environments_secrets_are_masked_in_answers(monkeypatch, name, 
 
 
 def test_stored_settings_hold_no_secret_however_short():
-    server = {
-        "args": ["--password", "p", "--token=t", "-e", "API_KEY=a b", "--port", "81", "postgres://me:pw@h/db"],
-        "env": {"DB_PASS": "x", "DSN": "host=h password=h2", "AUTH_MODE": "oauth"},
-        "headers": {"X-Anything": "y"},
+    settings = {
+        "set": {"db_pass": "x", "url": "postgres://me:pw@h/db", "auth_mode": "oauth"},
+        "agent": {"headers": {"X-Anything": "y"}},
+        "system_prompt": "Links look like https://h/?key=KEY.",
     }
-    assert redact_settings(server) == {
-        "args": ["--password", "***", "--token=***", "-e", "API_KEY=***", "--port", "81", "postgres://me:***@h/db"],
-        "env": {"DB_PASS": "***", "DSN": "host=h password=***", "AUTH_MODE": "oauth"},
-        "headers": {"X-Anything": "***"},
+    assert redact_settings(settings) == settings | {
+        "set": {"db_pass": "***", "url": "postgres://me:***@h/db", "auth_mode": "oauth"},
+        "agent": {"headers": {"X-Anything": "***"}},
     }
+
+
+def test_a_secret_is_masked_however_it_is_escaped_and_wherever_it_is_cut():
+    chance = random.Random(1)
+    escapes = [json.dumps, partial(json.dumps, ensure_ascii=False), lambda text: json.dumps(text).replace("/", "\\/")]
+    for number in range(150):
+        secret = "".join(chance.choices("\"'\\/é😀\n <&+", k=chance.randint(1, 4))).join([f"Qx{number}Qx", "Zv9Zv"])
+        remember_secret(secret)
+        text = f"said {secret} twice"
+        assert redact(quote(text)) == "said%20***%20twice"
+        assert "Qx" not in redact(ascii(text))
+        for escape in chance.choices(escapes, k=chance.randint(0, 3)):
+            text = escape(text)
+        at = chance.randrange(len(text))
+        for shown in (redact(clip(text, at)), one_line(text, at + 1), shorten(text, at), redact(shortened(text, at))):
+            assert not set("QZv") & set(shown), (secret, text, at)
+
+
+def test_a_plain_word_is_masked_only_where_it_is_used_as_a_password():
+    remember_secret("postgres")
+    prose = "It is postgres: see postgres.json, or mail postgres@example.com with engine=postgres."
+    assert redact(prose) == prose
+    for used in ("db://postgres:_@h/postgres", "PGPASSWORD=_", '{\\"password\\": \\"_\\"}', '["--password", "_"]'):
+        assert redact(used.replace("_", "postgres")) == used.replace("_", "***")
 
 
 def test_a_message_holds_no_credentials_of_a_url():

@@ -1,9 +1,11 @@
 """A run loses nothing, however it ends."""
 
 import csv
+import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -16,6 +18,7 @@ from tests.support.runs import (
     assert_no_server_is_left,
     config_of,
     lines_of,
+    odd_server,
     run_on,
     tasks_of,
     then_repeats,
@@ -143,6 +146,36 @@ def test_resume_refuses_a_change_and_names_it(openai_server, change, message):
     with pytest.raises(InputError, match=message):
         resumed(**change)
     assert Path("run/run.json").read_text() == before
+
+
+def test_resume_warns_of_a_changed_server_for_good_and_not_of_a_new_key(cli, openai_server):
+    def server(mode="normal", key="first-key-1", region="east"):
+        return config_of(shop=odd_server(mode, env={"API_TOKEN": key, "DB": f"app:{key}@tcp(h)/db", "REGION": region}))
+
+    run_on(openai_server, tasks_of("q"), mcp_config=server(), arms=["mcp"], run_dir="run")
+    server(key="second-key-2")
+    assert not resumed().summary.warnings
+    server("other", region="west")
+    assert "The server 'shop'" in cli("--resume", "--run-dir", "run").stderr
+    write("version", "2.0")
+    resumed()
+    first, second = resumed().summary.warnings
+    assert "resumed: its arguments, env." in first
+    assert "its version (1.2 to 2.0)" in second
+
+
+def test_a_run_that_stored_its_whole_config_resumes_and_compares(cli, openai_server):
+    run_on(openai_server, tasks_of("q"), mcp_config=config_of(odd=odd_server(env={"KEY": "k"})), run_dir="run")
+    info = json.loads(Path("run/run.json").read_text())
+    for arm in info["arms"]:
+        arm["arm"]["servers"] = [{"name": "odd", **odd_server(env={"KEY": "***"})} for _ in arm["arm"]["servers"]]
+    write("run/run.json", info)
+    shutil.copytree("run", "old")
+    assert not resumed().summary.warnings
+    assert "servers' paths" not in cli("compare", "old", "run").stdout
+    config_of(odd=odd_server("other"))
+    assert "its arguments." in tooltrial.run(Experiment(resume=True, run_dir="old")).summary.warnings[0]
+    assert "servers' paths" in cli("compare", "old", "run").stdout
 
 
 def test_a_used_or_busy_folder_is_refused(openai_server):

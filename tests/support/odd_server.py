@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 MODE, *EXTRA_TOOLS = sys.argv[1:] or ["normal"]
 RESULTS = {
@@ -74,7 +75,7 @@ def answer(request):
     method = request["method"]
     if method == "initialize":
         protocol = "2099-01-01" if MODE == "future" else request["params"]["protocolVersion"]
-        info = {"name": "odd", "version": "1.2"}
+        info = {"name": "odd", "version": Path("version").read_text() if Path("version").exists() else "1.2"}
         send(request, result={"protocolVersion": protocol, "capabilities": {"tools": {}}, "serverInfo": info})
     elif method == "tools/list":
         page = {"tools": tools()[5:]} if request.get("params") else {"tools": tools()[:5], "nextCursor": "rest"}

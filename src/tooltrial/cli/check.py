@@ -19,7 +19,6 @@ from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report import numbers
 from tooltrial.runner.checking.check import check
-from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line
 
 _STYLES = {"error": "red", "warning": "yellow", "note": ""}
@@ -72,6 +71,6 @@ def _print_tools(info: ArmInfo, console: Console) -> None:
         show_footer=True,
     )
     for tokens, tool in costs:
-        name, description = (Text(one_line(redact(text), 70)) for text in (tool.name, tool.description))
+        name, description = (Text(one_line(text, 70)) for text in (tool.name, tool.description))
         table.add_row(name, numbers.count(tokens), description)
     console.print(table)

@@ -6,6 +6,7 @@ from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.records.score import Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
+from tooltrial.system.redaction import clip
 
 EVIDENCE_KEY = "check"
 PASSED, XFAILED = "passed", "xfailed"
@@ -30,7 +31,7 @@ class CheckResult(BaseModel):
 
 
 def verdict_on(result: CheckResult) -> Score:
-    last_line = result.output.strip().rpartition("\n")[2][:200]
+    last_line = clip(result.output.strip().rpartition("\n")[2], 200)
     last_words = f" Its last line: {last_line}" if last_line else ""
     if result.gold_cannot_run:
         return Score(value=None, reason=f"The check cannot run here, even with the gold solution.{last_words}")

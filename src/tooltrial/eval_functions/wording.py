@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from tooltrial.records.task import ExpectedCall
 from tooltrial.records.trial import ToolCall
+from tooltrial.system.redaction import redact
 
 _LISTED = 5
 
 
 def shorten(text: str, width: int = 120) -> str:
-    """Both ends of a long text, with the cut marked."""
+    """Both ends of a long text, with the cut marked, and without secrets."""
+    text = redact(text)
     if len(text) <= width:
         return text
     head = width * 2 // 3

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from tooltrial.online.spans import Span, kept_attributes, role_of
+from tooltrial.system.redaction import clip
 
 Json = dict[str, Any]
 
@@ -122,7 +123,7 @@ def _span(span: Json, service_name: str) -> Span:
     if status.get("code") in _STATUS_ERROR or "error.type" in attributes:
         kind = str(attributes.get("error.type") or attributes.get("exception.type") or "")
         message = str(attributes.get("exception.message") or status.get("message") or "")
-        error = ": ".join(filter(None, (kind, message)))[:4000] or "The span failed, and does not say why."
+        error = clip(": ".join(filter(None, (kind, message))), 4000) or "The span failed, and does not say why."
     trace_id, parent_id, role = _hex(span.get("traceId")), _hex(span.get("parentSpanId")), role_of(attributes)
     has_parent = bool(parent_id.strip("0"))  # all zeros stands for none
     return Span(

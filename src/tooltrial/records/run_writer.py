@@ -19,7 +19,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError, RunError
 from tooltrial.system.paths import replacing
-from tooltrial.system.redaction import may_hold_secret, redact_data
+from tooltrial.system.redaction import may_hold_secret, redact_record
 
 _TAIL_CHUNK = 1 << 16
 
@@ -58,7 +58,7 @@ class RunWriter:
         self.write_info(info)
 
     def write_info(self, info: RunInfo) -> None:
-        text = json.dumps(redact_data(info.model_dump(mode="json")), indent=1, ensure_ascii=False)
+        text = json.dumps(redact_record(info.model_dump(mode="json")), indent=1, ensure_ascii=False)
         with self._writing(), replacing(self.path / RUN_FILE) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8", errors="replace")
 
@@ -114,7 +114,7 @@ def as_line(record: BaseModel) -> bytes:
     except PydanticSerializationError:  # half a surrogate pair, which JSON from a model or a tool can hold
         text = json.dumps(record.model_dump(), ensure_ascii=False, default=str)
     if may_hold_secret(text):
-        text = json.dumps(redact_data(json.loads(text)), ensure_ascii=False)
+        text = json.dumps(redact_record(json.loads(text)), ensure_ascii=False)
     return text.encode(errors="replace") + b"\n"
 
 

@@ -27,6 +27,8 @@ class Score(BaseModel):
     """Whether the answer was read from a closing `Answer:` line. None where no wording was read."""
     reviewed: bool = False
     """A person decided it, so no scorer's replaces it."""
+    masked: bool = False
+    """It was given on a label, an answer or arguments that are stored masked, so it cannot be given again."""
 
 
 class ScoreSheet(BaseModel):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class ServerSpec(BaseModel):
-    """How to reach a server: exactly one of `registry`, `command` and `url` is set."""
+    """How to reach a server: exactly one of `registry`, `command`, `url` and (as stored) `digests` is set."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -28,6 +28,8 @@ class ServerSpec(BaseModel):
     headers: dict[str, str] = Field(default_factory=dict)
     fresh: bool = False
     """Start one for each trial, with `{scratch}` filled in, in place of one lasting session."""
+    digests: dict[str, str] = Field(default_factory=dict)
+    """By part. A run stores these in place of a config's command, arguments, env, cwd, URL and headers."""
 
     def filled(self, values: dict[str, str]) -> "ServerSpec":
         """A copy with each `{name}` replaced by its value."""

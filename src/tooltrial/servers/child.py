@@ -13,6 +13,7 @@ from tooltrial.servers.registry import load_registry
 from tooltrial.servers.signals import META_KEY, Completion, Signals
 from tooltrial.servers.transports import claim_stdout, serve_stdio
 from tooltrial.system.errors import TooltrialError
+from tooltrial.system.redaction import remember_environment
 from tooltrial.system.tracing import open_tracer
 
 
@@ -28,6 +29,7 @@ async def complete_by_sampling(prompt: str) -> Completion:
 
 def main() -> None:
     protocol = claim_stdout()
+    remember_environment()  # so that its tools cut their results where they would natively
     spec = ServerSpec.model_validate_json(sys.stdin.buffer.readline())
     try:
         server = load_registry(spec.registry or "", spec.settings, complete_by_sampling if spec.model else None)

@@ -2,6 +2,8 @@
 
 import re
 
+from tooltrial.system.redaction import clip, redact
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -11,6 +13,6 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int = 120) -> str:
-    """Printable text on one line of at most `width` characters."""
-    line = printable(" ".join(text[: width * 8].split()))
+    """Masked, printable text on one line of at most `width` characters."""
+    line = printable(" ".join(redact(clip(text, width * 8)).split()))
     return line if len(line) <= width and len(text) <= width * 8 else line[: width - 1] + "…"

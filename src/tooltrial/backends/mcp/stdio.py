@@ -21,9 +21,11 @@ from tooltrial.backends.base import ServerFailure
 from tooltrial.records.tools import ServerSpec
 from tooltrial.system.errors import InputError
 from tooltrial.system.processes import child_process, has_exited, signal_group
+from tooltrial.system.redaction import redact
 
 MAX_MESSAGE_BYTES = 64 * 2**20
-_TAIL_BYTES = 1500
+_TAIL_CHARACTERS = 1500
+_KEPT_BYTES = 1 << 16  # far more than is shown, so that a secret is whole when it is masked
 
 Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], MemoryObjectSendStream[SessionMessage]]
 
@@ -36,7 +38,8 @@ class StdioServer:
 
     def last_words(self) -> str:
         """The end of the server's stderr, and of any output that was no MCP, as sentences to add to a message."""
-        stderr, junk = (text.decode(errors="replace").strip() for text in (self._stderr, self._junk))
+        stderr, junk = (redact(text.decode(errors="replace"), words_too=True) for text in (self._stderr, self._junk))
+        stderr, junk = stderr[-_TAIL_CHARACTERS:].strip(), junk[:200].strip()
         return (f" It printed text that is no MCP message: {junk!r}." if junk else "") + (
             f" The end of its stderr:\n{stderr}" if stderr else ""
         )
@@ -95,7 +98,7 @@ class StdioServer:
             try:
                 message = types.JSONRPCMessage.model_validate_json(line.decode(errors="replace"))
             except ValidationError:
-                self._junk = line[:200]
+                self._junk = line[:_KEPT_BYTES]
                 continue
             with suppress(anyio.BrokenResourceError):  # the session has closed
                 await to_client.send(SessionMessage(message))
@@ -119,9 +122,7 @@ class StdioServer:
     async def _read_stderr(self, process: asyncio.subprocess.Process) -> None:
         assert process.stderr is not None
         while chunk := await process.stderr.read(1 << 16):
-            self._stderr += chunk
-            if len(self._stderr) > _TAIL_BYTES:  # cut between words, or half a secret would escape redaction
-                self._stderr = b"".join(self._stderr[-_TAIL_BYTES:].split(maxsplit=1)[1:])
+            self._stderr = (self._stderr + chunk)[-_KEPT_BYTES:]
 
 
 async def _write(stdin: asyncio.StreamWriter, from_client: MemoryObjectReceiveStream[SessionMessage]) -> None:

@@ -12,6 +12,7 @@ from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import did_you_mean
+from tooltrial.system.redaction import clip
 
 _MAX_LENGTH = 64
 _ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
@@ -27,7 +28,7 @@ class Aliased(Wrapper):
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         if call.malformed is not None:
             call.status = "malformed"
-            call.result = f"Error: the call's arguments are not a valid JSON object: {call.malformed[:500]}"
+            call.result = f"Error: the call's arguments are not a valid JSON object: {clip(call.malformed, 500)}"
         elif not call.server:
             hint = did_you_mean(call.alias, (tool.alias for tool in self.tools))
             call.status, call.result = "unknown_tool", f"Error: there is no tool named '{call.alias}'.{hint}"

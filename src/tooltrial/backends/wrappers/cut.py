@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from tooltrial.backends.toolbox import Wrapper
 from tooltrial.records.trial import ToolCall
 from tooltrial.system.clock import Clock
+from tooltrial.system.redaction import clip
 
 MAX_RESULT_CHARACTERS = 500_000
 
@@ -18,4 +19,4 @@ class Cut(Wrapper):
 def cut(text: str) -> str:
     if len(text) <= MAX_RESULT_CHARACTERS:
         return text
-    return f"{text[:MAX_RESULT_CHARACTERS]}\n[cut: the result had {len(text):,} characters]"
+    return f"{clip(text, MAX_RESULT_CHARACTERS)}\n[cut: the result had {len(text):,} characters]"

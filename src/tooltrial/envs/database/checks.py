@@ -12,6 +12,7 @@ from tooltrial.records.task import Task
 from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.errors import QueryError
 from tooltrial.servers.database.results import show_cell
+from tooltrial.system.redaction import clip
 
 
 def check_task(database: Database, task: Task) -> list[Finding]:
@@ -28,7 +29,7 @@ def check_task(database: Database, task: Task) -> list[Finding]:
             values += [column[0] for column in gold.columns]
     shown = [show_cell(Decimal(repr(value)) if isinstance(value, float) else value) for value in values]
     if shown and task.expected is not None and not holds_expected(task, "\n".join(shown)):
-        message = f"it expects {show_expected(task)}, but its gold query returns {', '.join(shown)[:200]}."
+        message = f"it expects {show_expected(task)}, but its gold query returns {clip(', '.join(shown), 200)}."
         findings.append(Finding("error" if len(shown) == 1 else "warning", subject, message))
     return list(dict.fromkeys(findings))
 

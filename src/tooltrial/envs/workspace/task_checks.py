@@ -8,6 +8,7 @@ from tooltrial.envs.workspace.task_spec import spec_of
 from tooltrial.envs.workspace.workspace import SetUpError
 from tooltrial.eval_functions.check import PASSED, CheckResult, verdict_on
 from tooltrial.records.task import Task
+from tooltrial.system.redaction import clip
 from tooltrial.system.sandbox import SandboxError
 
 RunCheck = Callable[[Task, bool], Awaitable[CheckResult]]
@@ -29,7 +30,7 @@ async def findings_on(task: Task, run_check: RunCheck) -> list[Finding]:
     if solved is None:
         findings.append(Finding("warning", subject, "it has no 'patch' or 'solution' to show that it can be solved."))
     elif not (verdict := verdict_on(solved)).value:
-        last_line = solved.output.strip().rpartition("\n")[2][:200]
+        last_line = clip(solved.output.strip().rpartition("\n")[2], 200)
         detail = "" if last_line in verdict.reason else f" The check's last line: {last_line}"
         findings.append(Finding("error", subject, f"it fails with its gold solution. {verdict.reason}{detail}"))
     return findings

@@ -9,7 +9,6 @@ from tooltrial.eval_functions.base import Judge
 from tooltrial.eval_functions.wording import as_json, shorten
 from tooltrial.records.messages import without_thinking
 from tooltrial.records.score import Score
-from tooltrial.system.redaction import redact
 
 _REASON_WIDTH = 1000
 _MAX_REPLY = 50_000
@@ -19,7 +18,7 @@ _OBJECT_END = re.compile(r"[ \r]*(?:``` *)?$", re.MULTILINE)
 
 def quoted(text: str, width: int) -> str:
     """Someone else's text as one JSON string, which it cannot break out of."""
-    return as_json(shorten(redact(text), width))
+    return as_json(shorten(text, width))
 
 
 async def ask_judge(judge: Judge | None, system: str, prompt: str, key: str, values: Mapping[str, float]) -> Score:

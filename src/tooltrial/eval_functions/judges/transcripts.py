@@ -7,7 +7,6 @@ from tooltrial.eval_functions.judges.replies import quoted
 from tooltrial.eval_functions.wording import as_json, shorten
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
-from tooltrial.system.redaction import redact
 
 _SECTION_WIDTH = 24_000
 
@@ -41,7 +40,7 @@ def _arguments(call: ToolCall) -> str:
 
 
 def _data(value: object, width: int) -> str:
-    return shorten(redact(as_json(value)), width)
+    return shorten(as_json(value), width)
 
 
 def _section(title: str, lines: list[str], empty: str = "none") -> str:

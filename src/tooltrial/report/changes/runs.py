@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
+from tooltrial.backends.mcp_config.secrets import same_servers
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.score import TOOL_SELECTION
@@ -172,7 +173,7 @@ def _server_differences(before: ArmInfo, after: ArmInfo) -> Sequence[str]:
     found = []
     if before.arm.backend != after.arm.backend:
         found.append(f"backend ({before.arm.backend} to {after.arm.backend})")
-    if before.arm.servers != after.arm.servers:
+    if not same_servers(before.arm.servers, after.arm.servers):
         found.append("the servers' paths or settings")
     versions = {server.name: server.version for server in before.servers}
     for server in after.servers:

@@ -14,7 +14,6 @@ from tooltrial.report.numbers import counted
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.trials import live_equipment
 from tooltrial.system.clock import Clock
-from tooltrial.system.redaction import redact
 from tooltrial.system.terminal import one_line
 
 
@@ -77,8 +76,8 @@ async def _send(task: Task, toolbox: Toolbox, subject: str, tally: _Tally, allow
 
 
 def _problem(task: Task, expected: ExpectedCall, call: ToolCall) -> str | None:
-    written = f"{call.tool}({one_line(redact(json.dumps(call.args, ensure_ascii=False)))})"
-    result = one_line(redact(call.result), 300)
+    written = f"{call.tool}({one_line(json.dumps(call.args, ensure_ascii=False))})"
+    result = one_line(call.result, 300)
     if call.status != "ok":
         return f"{written} failed: {result}"
     if expected.result is not None:

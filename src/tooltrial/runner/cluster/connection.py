@@ -17,6 +17,8 @@ from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe
 from tooltrial.system.extras import require_extra
 from tooltrial.system.processes import child_process
+from tooltrial.system.redaction import redact
+from tooltrial.system.terminal import one_line
 
 LOCAL = "local"
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
@@ -100,7 +102,7 @@ async def _joined(address: str) -> AsyncIterator[None]:
         except Exception as error:
             raise RunError(
                 f"Cannot join the Ray cluster at {address}; run tooltrial on one of its nodes, with the same Ray, "
-                f"Python and token. {' '.join(describe(error).split())[:500]}"
+                f"Python and token. {one_line(describe(error), 500)}"
             ) from None
         try:
             yield
@@ -121,7 +123,7 @@ async def _local_node(most_workers: int) -> AsyncIterator[str]:
             async with child_process(command, env=environment, stdin=pipe, stdout=pipe, stderr=errors) as node:
                 assert node.stdout is not None
                 if not (address := (await node.stdout.readline()).decode().strip()):
-                    raise RunError(f"Ray did not start: {log.read_text(errors='replace').strip()[-500:]}")
+                    raise RunError(f"Ray did not start: {redact(log.read_text(errors='replace')).strip()[-500:]}")
                 yield address
 
 

@@ -18,6 +18,7 @@ from tooltrial.records.score import ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError
+from tooltrial.system.redaction import redact_data
 
 _MATCHED, _JUDGED = "answer_match", "answer_judged"
 
@@ -75,14 +76,23 @@ class Grader:
 
     async def grade(self, task: Task, trial: Trial, arm: ArmInfo, judge: Judge | None) -> ScoreSheet:
         context = ScoringContext.of(arm, trial, judge)
+        scores = await grade(task, trial, context, self.primary(task), self.scorers, self._run)
+        if _is_stored_masked(task, trial):
+            scores = {name: score.model_copy(update={"masked": True}) for name, score in scores.items()}
         return ScoreSheet(
             trial_id=trial.id,
             task_id=trial.task_id,
             arm=trial.arm,
             repeat=trial.repeat,
             judge=judge.model_id if judge else None,
-            scores=await grade(task, trial, context, self.primary(task), self.scorers, self._run),
+            scores=scores,
         )
+
+
+def _is_stored_masked(task: Task, trial: Trial) -> bool:
+    labels = [task.expected, task.sql, *(call.args for call in task.expected_calls or [])]
+    graded = [*labels, trial.answer, *(call.args for call in trial.calls)]
+    return graded != list(map(redact_data, graded))
 
 
 def metric_names(experiment: Experiment) -> list[str]:

@@ -51,16 +51,21 @@ async def _grade_all(
     folder: RunFolder, grader: Grader, asked: Experiment, progress: Progress
 ) -> tuple[list[ScoreSheet], int]:
     sheets: list[ScoreSheet] = []
-    changed = 0
+    changed, told_of_masks = 0, False
     # Only a judge replaces verdicts; adding a metric must not undo a judge's. An imported report's always stand.
     keeps_verdicts = asked.judge_model_id is None and bool(asked.metrics or folder.info.experiment.judge_model_id)
 
     async def work(results: Iterator[Result], judge: ModelJudge | EntailmentJudge | None) -> None:
-        nonlocal changed
+        nonlocal changed, told_of_masks
         for result in results:
             sheet = await grader.grade(result.task, result.trial, folder.info.arm(result.trial.arm), judge)
             if judge is not None and judge.refusal is not None:
                 raise RunError(f"The judge cannot be used, so the run keeps its scores: {judge.refusal}")
+            masked = {name for name, score in result.scores.items() if score.masked}
+            if masked and not told_of_masks:
+                told_of_masks = True
+                progress.notice("Trials whose label, answer or arguments held a secret keep the scores that they have.")
+            sheet.scores = {name: score for name, score in sheet.scores.items() if name not in masked}
             old, new = result.scores.get(CORRECT_ANS), sheet.scores.get(CORRECT_ANS)
             if old and new and (keeps_verdicts or "swebench" in result.scores):
                 del sheet.scores[CORRECT_ANS]

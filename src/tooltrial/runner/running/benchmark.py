@@ -150,7 +150,11 @@ async def _work(run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -
 async def _resume(opened: OpenArms, grade: Grade, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
     folder = RunFolder(writer.path)
     resume.refuse_changes(folder, info, opened.plan.tasks)
-    info.created_at = folder.info.created_at
+    changes = list(resume.server_warnings(folder.info, info))
+    for warning in changes:
+        opened.progress.warning(warning)
+    opened.warnings[:] = dict.fromkeys([*folder.info.warnings, *opened.warnings, *changes])
+    info.created_at, info.warnings = folder.info.created_at, opened.warnings
     writer.write_info(info)
     kept = resume.find_kept(folder)
     for trial in kept.ungraded:

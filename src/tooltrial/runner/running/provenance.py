@@ -6,13 +6,14 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from tooltrial.backends.mcp_config.secrets import as_stored
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import TASKS_FILE
 from tooltrial.records.run_info import RunInfo
 from tooltrial.runner.planning.experiment_file import anchor_paths
 from tooltrial.runner.running.open_arms import OpenArms
-from tooltrial.system.redaction import redact_data, redact_settings
+from tooltrial.system.redaction import redact_record, redact_settings
 
 _LIBRARIES = (
     *("tooltrial", "langgraph", "langchain-core", "langchain-mcp-adapters", "mcp"),
@@ -52,7 +53,8 @@ def library_versions() -> dict[str, str]:
 
 
 def _without_secrets(info: ArmInfo) -> ArmInfo:
-    data = redact_data(info.model_dump(mode="json"))
+    arm = info.arm.model_copy(update={"servers": [as_stored(server) for server in info.arm.servers]})
+    data = redact_record(info.model_copy(update={"arm": arm}).model_dump(mode="json"))
     for key in ("servers", "agent_options"):
         data["arm"][key] = redact_settings(data["arm"][key])
     return ArmInfo.model_validate(data)

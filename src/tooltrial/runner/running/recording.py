@@ -14,7 +14,7 @@ from tooltrial.report.numbers import counted
 from tooltrial.report.summary.model import GateResult
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError
-from tooltrial.system.redaction import redact
+from tooltrial.system.redaction import same_but_for_masks
 from tooltrial.system.terminal import one_line
 
 LIVE_RESULT = "live_result"
@@ -71,7 +71,7 @@ class ComparedLive(Wrapper):
             now = call.model_copy(update={"result": "Error: the server no longer offers this tool."})
             if any((tool.server, tool.name) == (call.server, call.tool) for tool in self._live.tools):
                 await self._live.call(now, meta, clock)
-            is_same = (now.status, redact(now.result)) == (call.status, call.result)
+            is_same = now.status == call.status and same_but_for_masks(call.result, now.result)
             call.evidence[LIVE_RESULT] = None if is_same else now.result
 
 

@@ -1,18 +1,22 @@
 """Going on with a stored run: its settings, what may not have changed, and what is left to do."""
 
+import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from tooltrial.backends.mcp_config.secrets import CREDENTIALS, changed_parts
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import NOT_STORED, Experiment
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import RunInfo
-from tooltrial.records.run_writer import as_line
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.system.errors import InputError
-from tooltrial.system.redaction import MASK
+from tooltrial.system.redaction import MASK, same_but_for_masks
 
 _MEASUREMENT_SETTINGS = (
     *("set", "recursions", "timeout", "tool_timeout", "repeats", "seed", "fresh_servers", "prices"),
@@ -57,10 +61,38 @@ def refuse_masked_settings(experiment: Experiment) -> None:
                 f"The run's '{name}' held a Python object, which is not stored. Give it again, from Python."
             )
     for name in ("set", "agent", "arms"):
-        if MASK in experiment.model_dump_json(include={name}):
+        if MASK in json.dumps(_without_prompts(experiment.model_dump(mode="json", include={name}))):
             raise InputError(
                 f"The run stores no secrets, and its '{name}' held one. Give that option or --config again."
             )
+
+
+def _without_prompts(settings: Any) -> Any:
+    """In a prompt, the mask's three stars may be Markdown."""
+    if not isinstance(settings, dict):
+        return settings
+    return {key: _without_prompts(value) for key, value in settings.items() if key != "system_prompt"}
+
+
+def is_unchanged(stored: object, now: object) -> bool:
+    return stored == now or same_but_for_masks(to_jsonable_python(stored), to_jsonable_python(now))
+
+
+def server_warnings(old: RunInfo, new: RunInfo) -> Iterator[str]:
+    """No refusal: a digest cannot tell every new key from a new setting, and a new key must not end a run."""
+    for after in new.arms:
+        before = old.arm(after.arm.name)
+        versions = {server.name: server.version for server in before.servers}
+        versions_now = {server.name: server.version for server in after.servers}
+        for was, now in zip(before.arm.servers, after.arm.servers, strict=True):
+            parts = [part for part in changed_parts(was, now) if part != CREDENTIALS]
+            if versions.get(was.name) != versions_now.get(now.name):
+                parts.append(f"version ({versions.get(was.name)} to {versions_now.get(now.name)})")
+            if parts:
+                yield (
+                    f"The server '{now.name}' of the arm '{after.arm.name}' had changed when the run was resumed: its "
+                    f"{', '.join(parts)}. Earlier and later trials may not be comparable."
+                )
 
 
 def refuse_changes(folder: RunFolder, info: RunInfo, tasks: dict[str, Task]) -> None:
@@ -87,7 +119,7 @@ def find_kept(folder: RunFolder) -> Kept:
 
 
 def _task_changes(old: dict[str, Task], new: dict[str, Task]) -> Iterator[str]:
-    edited = [key for key in old if key in new and as_line(old[key]) != as_line(new[key])]
+    edited = [key for key in old if key in new and not is_unchanged(old[key], new[key])]
     removed, added = [key for key in old if key not in new], [key for key in new if key not in old]
     for verb, ids in (("changed", edited), ("removed", removed), ("added", added)):
         if ids:
@@ -99,7 +131,7 @@ def _setting_changes(old: RunInfo, new: RunInfo) -> Iterator[str]:
         yield f"the env was {old.env} and is now {new.env}"
     for name in _MEASUREMENT_SETTINGS:
         before, after = getattr(old.experiment, name), getattr(new.experiment, name)
-        if before != after:
+        if not is_unchanged(before, after):
             yield f"--{name.replace('_', '-')} was {before} and is now {after}"
     for server in old.file_hashes.keys() & new.file_hashes.keys():
         if old.file_hashes[server] != new.file_hashes[server]:
@@ -117,14 +149,15 @@ def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
         yield f"the model was {old.arm.model} and is now {new.arm.model}"
     elif old.sampling != new.sampling:
         yield f"the model's sampling parameters were {old.sampling} and are now {new.sampling}"
-    if old.arm.system_prompt != new.arm.system_prompt:
+    if not is_unchanged(old.arm.system_prompt, new.arm.system_prompt):
         yield "the system prompt changed"
-    if old.arm.examples != new.arm.examples:
+    if not is_unchanged(old.arm.examples, new.arm.examples):
         yield "the prompt's few-shot examples changed"
-    if any(getattr(old.arm, key) != getattr(new.arm, key) for key in ("backend", "agent", "agent_options")):
+    if not is_unchanged(*([arm.backend, arm.agent, arm.agent_options] for arm in (old.arm, new.arm))):
         yield f"the agent or backend of the arm '{new.arm.name}' changed"
-    if [server.settings for server in old.arm.servers] != [server.settings for server in new.arm.servers]:
+    if not is_unchanged(*([server.settings for server in info.arm.servers] for info in (old, new))):
         yield f"the servers or their settings changed in the arm '{new.arm.name}'"
     old_tools, new_tools = ({tool.alias: tool for tool in info.tools} for info in (old, new))
-    if changed := [alias for alias in old_tools | new_tools if old_tools.get(alias) != new_tools.get(alias)]:
+    changed = [alias for alias in old_tools | new_tools if not is_unchanged(old_tools.get(alias), new_tools.get(alias))]
+    if changed:
         yield f"the tool definitions changed ({', '.join(changed[:5])})"

@@ -1,7 +1,7 @@
 """The ways in which a query fails."""
 
 from tooltrial.servers.signals import Outage
-from tooltrial.system.redaction import redact_message
+from tooltrial.system.redaction import clip, redact_message
 
 
 class QueryError(Exception):
@@ -27,4 +27,4 @@ def driver_message(error: BaseException) -> str:
         text = ". ".join(filter(None, [diagnosis.message_primary, diagnosis.message_hint]))
     else:
         text = str(error.args[-1]) if error.args else type(error).__name__
-    return redact_message(" ".join(text[:1000].split()))
+    return redact_message(" ".join(clip(text, 1000).split()))

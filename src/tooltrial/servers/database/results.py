@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from tooltrial.servers.database.database import Rows
+from tooltrial.system.redaction import cut_point
 
 _SEPARATOR = " | "
 _NOTE_BYTES = 100
@@ -50,7 +51,8 @@ def cut(text: str, max_bytes: int) -> str:
     if len(data) <= max_bytes:
         return text
     note = f"…[cut: {len(data):,} bytes in all]"
-    return data[: max(0, max_bytes - len(note.encode()))].decode(errors="ignore") + note
+    kept = data[: max(0, max_bytes - len(note.encode()))].decode(errors="ignore")
+    return kept[: cut_point(text, len(kept))] + note
 
 
 def _line(row: Sequence[Any]) -> str:

@@ -18,6 +18,7 @@ from tooltrial.servers.database.database import Database
 from tooltrial.servers.database.errors import QueryError
 from tooltrial.servers.database.results import show_cell
 from tooltrial.system.errors import did_you_mean
+from tooltrial.system.redaction import clip
 
 _FRESH_SECONDS = 300
 _SAMPLED_ROWS = 100
@@ -101,7 +102,7 @@ class Schema:
             for row in rows.values:
                 for name, value in zip(names, row, strict=True):
                     if value is not None and not isinstance(value, bytes):
-                        samples[name].append(value[: _SAMPLE_WIDTH + 1] if isinstance(value, str) else value)
+                        samples[name].append(clip(value, _SAMPLE_WIDTH + 1) if isinstance(value, str) else value)
         return samples
 
 
@@ -133,7 +134,7 @@ def _examples(values: list[Any]) -> str:
 def _literal(value: Any) -> str:
     if not isinstance(value, str):
         return show_cell(value)
-    text = value if len(value) <= _SAMPLE_WIDTH else f"{value[:_SAMPLE_WIDTH]}…"
+    text = value if len(value) <= _SAMPLE_WIDTH else f"{clip(value, _SAMPLE_WIDTH)}…"
     return "'" + text.replace("'", "''") + "'"
 
 

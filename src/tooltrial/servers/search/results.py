@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tooltrial.servers.search.base import Hit
 from tooltrial.servers.signals import Complete
+from tooltrial.system.redaction import clip
 
 NO_RESULTS = "No results."
 MAX_TITLE, MAX_URL, MAX_SNIPPET, MAX_PAGE = 200, 2_000, 2_000, 8_000
@@ -47,7 +48,7 @@ def _line(text: str, limit: int) -> str:
 
 
 def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    return text if len(text) <= limit else clip(text, limit - 1) + "…"
 
 
 def _json(value: object) -> str:

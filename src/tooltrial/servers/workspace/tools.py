@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from tooltrial.servers.signals import Outage, report_evidence
 from tooltrial.servers.workspace.folder import Folder
+from tooltrial.system.redaction import clip
 from tooltrial.system.sandbox import Sandbox, SandboxError
 from tooltrial.system.sandbox.process import shortened
 
@@ -41,7 +42,7 @@ class Tools:
         rest = "".join(lines[first - 1 :])
         if len(rest) <= self._settings.max_output:
             return rest
-        shown = rest[: self._settings.max_output]
+        shown = clip(rest, self._settings.max_output)
         if whole_lines := shown.count("\n"):
             shown = shown[: shown.rindex("\n")]
         return f"{shown}\n[cut: of {len(lines)} lines, go on with start_line={first + (whole_lines or 1)}]"
@@ -99,7 +100,7 @@ class Tools:
                 continue
             for number, line in enumerate(_lines(content) if text in content else (), start=1):
                 if text in line:
-                    yield f"{found}:{number}:{line.rstrip()[:_MAX_MATCH_CHARACTERS]}"
+                    yield f"{found}:{number}:{clip(line.rstrip(), _MAX_MATCH_CHARACTERS)}"
 
     def _fitted(self, lines: Iterable[str], advice: str) -> str:
         kept, room = [], self._settings.max_output

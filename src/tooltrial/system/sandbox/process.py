@@ -13,6 +13,7 @@ import psutil
 
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.processes import child_process, has_exited, signal_group
+from tooltrial.system.redaction import cut_point
 
 MEGABYTE = 2**20
 MAX_OUTPUT_BYTES = 32 * MEGABYTE
@@ -38,8 +39,8 @@ def shortened(text: str, limit: int) -> str:
     """The start and the end, which is where programs say what matters."""
     if len(text) <= limit:
         return text
-    head = limit // 3
-    return f"{text[:head]}\n[{len(text) - limit:,} characters left out]\n{text[head - limit :]}"
+    head, tail = cut_point(text, limit // 3), cut_point(text, len(text) - limit + limit // 3)
+    return f"{text[:head]}\n[{tail - head:,} characters left out]\n{text[tail:]}"
 
 
 async def run_limited(
