@@ -7,6 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.scorers.support import grade
+from tooltrial import Task
+from tooltrial.eval_functions.answers.matching import match_answer, read_and_match
 
 FRAMES = st.sampled_from(
     [
@@ -76,3 +78,13 @@ def test_agrees_with_the_labels_of_worked_solutions(shared_data, lines, least):
         right += grade(label.strip(), "\n".join(steps.strip().splitlines()[lines]), row["question"]).value
     print(f"{right} of {len(rows)}")
     assert right >= least * len(rows)
+
+
+@given(
+    st.integers(-(10**12), 10**12),
+    st.sampled_from(["{}", "Answer: {}"]),
+    st.sampled_from(["What is {} plus 0?", "How much, in USD millions?", "In which year?", "What percent?"]),
+)
+def test_the_quick_way_for_a_bare_integer_gives_the_readers_score(number, wording, question):
+    task, answer = Task(id="1", question=question.format(number), expected=number), wording.format(number)
+    assert match_answer(task, answer) == read_and_match(task, answer)

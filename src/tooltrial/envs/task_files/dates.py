@@ -28,6 +28,12 @@ def settle_date_order(tasks: Sequence[Task], path: Path) -> None:
         _log.warning(message, path, cause, either)
 
 
+def with_dates_as_in(stored: Task, task: Task) -> Task:
+    """A run from before dates were settled goes on with the labels that it stored."""
+    is_same = list(map(_with_points, stored.accepted_answers)) == task.accepted_answers
+    return task.model_copy(update={"expected": stored.expected}) if is_same else task
+
+
 def _parts(label: Label) -> re.Match[str] | None:
     return _DATE.fullmatch(label) if isinstance(label, str) else None
 

@@ -32,6 +32,15 @@ def match_answer(task: Task, answer: str) -> Score:
     """Whether the value that `answer` commits to is one that the task accepts. Never unscored."""
     if not without_thinking(answer).strip():
         return Score(value=False, reason="The answer is empty.")
+    if _is_expected_integer(task, value := answer.strip().removeprefix("Answer: ")):
+        reason = f"The answer gives {value}; expected {show_expected(task)}."
+        return Score(
+            value=True, reason=reason, extracted=value, read_from="prose" if value == answer.strip() else "line"
+        )
+    return read_and_match(task, answer)
+
+
+def read_and_match(task: Task, answer: str) -> Score:
     numbers, truths, texts = sort_labels(task)
     layout, question = layout_of(in_order_of(texts, answer)), read_question(task.question)
     scores = []
@@ -50,6 +59,8 @@ def match_answer(task: Task, answer: str) -> Score:
 
 def holds_expected(task: Task, result: str) -> bool:
     """Whether an accepted value occurs in a tool's result. A tool does not hedge, so any place will do."""
+    if _is_expected_integer(task, result):
+        return True
     text = to_plain(_both_ends(result))
     question = read_question(task.question)
     numbers, truths, texts = sort_labels(task)
@@ -88,6 +99,11 @@ def label_text(label: Label) -> str:
 def show_expected(task: Task) -> str:
     labels = listing([shorten(label_text(label)) for label in task.accepted_answers], " or ")
     return f"{labels} ± {task.tolerance:g}" if task.tolerance else labels
+
+
+def _is_expected_integer(task: Task, text: str) -> bool:
+    """The commonest right answer, which needs no reading; that costs a tenth of a trial's CPU time."""
+    return len(text) < 20 and type(task.expected) is int and text == label_text(task.expected)
 
 
 def _both_ends(text: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
+from tooltrial.envs.task_files.dates import with_dates_as_in
 from tooltrial.models.base import ModelSettings
 from tooltrial.models.catalog import is_local
 from tooltrial.models.gateway import Gateways
@@ -117,7 +118,10 @@ def load_tasks(experiment: Experiment, env: Env, stored: Mapping[str, Task] = {}
     task_id, count = Counter(task.id for task in tasks).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} tasks have the id '{task_id}'.")
-    chosen = [task.as_in_run_of(stored[task.id]) if task.id in stored else task for task in tasks[: experiment.limit]]
+    chosen = [
+        with_dates_as_in(old, task.as_in_run_of(old)) if (old := stored.get(task.id)) else task
+        for task in tasks[: experiment.limit]
+    ]
     if experiment.until_decided:  # wherever the run stops, the tasks so far must be a fair sample
         chosen.sort(
             key=lambda task: hashlib.sha256(
