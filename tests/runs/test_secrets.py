@@ -56,7 +56,7 @@ def test_nothing_of_a_config_is_stored_and_a_server_that_repeats_it_is_masked(cl
     env = {"A": "app:QZv2-key@tcp(h)/db", "B": "app/QZv3-key@h/db", "API_TOKEN": 'QZv4"é-QZv4', "C": "QZv5Tk81bb0c2e77"}
     entry = odd_server("normal", "https://QZv0-key@h", "https://h/?code=QZv1-key", env=env | {"PIN": "no-telling"})
     write("one.json", {"mcpServers": {"odd": entry}})
-    write("two.json", {"mcpServers": {"odd": entry | {"env": entry["env"] | {"PIN": "another"}}}})
+    write("two.json", {"mcpServers": {"odd": entry | {"env": entry["env"] | {"API_TOKEN": "QZv4-another"}}}})
     arms = {name: {"mcp_config": f"{name}.json", "only_tools": "env,echo"} for name in ("one", "two")}
     write("tasks.json", [{"question": "q", "expected": 1}])
     write("e.yaml", {"arms": arms, "tasks": "tasks.json", "model_id": openai_server.model_id})

@@ -10,7 +10,7 @@ from tooltrial.records.tools import ServerSpec
 from tooltrial.system.redaction import MASK, remember_secret, remember_setting, without
 from tooltrial.system.secret_values import is_secret, keys_by_shape, secrets_by_argument, secrets_within
 
-CREDENTIALS = "credentials"
+CREDENTIALS = "login"  # under a name like "credentials", the digest itself would be masked
 _PUBLIC_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 
 
