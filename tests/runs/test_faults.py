@@ -163,6 +163,14 @@ def test_an_error_status_harms_only_its_own_call(openai_server):
     assert len(lines_of("run/trials.jsonl")) == 30
 
 
+@pytest.mark.parametrize(("marks", "times_sent"), [("unmarked", 1), ("read-only", 2)])
+def test_a_call_that_a_remote_server_may_have_taken_is_repeated_only_if_that_is_safe(openai_server, marks, times_sent):
+    sent = []
+    with RemoteLookup(lambda key, _: sent.append(key) or (504 if sent == ["k0"] else None), marks=marks) as server:
+        run = look_up(openai_server, {"url": server.url}, KEYS[:2], concurrency=1)
+    assert (sent.count("k0"), run.summary.arms["mcp"].lost) == (times_sent, 2 - times_sent)
+
+
 def test_a_server_that_is_down_is_not_one_that_always_refuses_a_task(openai_server):
     down = {"k1", *KEYS[6:10]}
     with RemoteLookup(lambda key, _: 503 if key in down else None, marks="unmarked") as server:

@@ -107,7 +107,7 @@ async def _started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenAr
 async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: RunWriter) -> Run:
     plan, progress = opened.plan, opened.progress
     info = describe_run(opened, writer.path)
-    ledger = Ledger(plan, info, writer, grade, progress)
+    ledger = Ledger(opened, info, writer, grade)
     if _holds_trials(writer.path):
         kept = await _resume(opened, grade, writer, info, ledger)
     else:

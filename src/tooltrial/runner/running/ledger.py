@@ -11,18 +11,18 @@ from tooltrial.records.score import ScoreSheet
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.records.usage import Spend
 from tooltrial.report.summary.stopping import Stopping
-from tooltrial.runner.planning.plan import Plan
-from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.faults import Faults
+from tooltrial.runner.running.open_arms import OpenArms
 
 MAX_LOST_IN_A_ROW = 25
 Grade = Callable[[Trial], Awaitable[ScoreSheet]]
 
 
 class Ledger:
-    def __init__(self, plan: Plan, info: RunInfo, writer: RunWriter, grade: Grade, progress: Progress) -> None:
+    def __init__(self, opened: OpenArms, info: RunInfo, writer: RunWriter, grade: Grade) -> None:
+        plan, progress = opened.plan, opened.progress
         self.limits = Limits(plan.experiment)
-        self.faults = Faults({arm.arm.name: arm for arm in info.arms}, plan.experiment.timeout)
+        self.faults = Faults(opened.infos, plan.experiment.timeout)
         self.unstarted = False
         """Whether a limit or a verdict left trials that never ran."""
         self._plan = plan

@@ -110,16 +110,16 @@ class Replay:
         return trial
 
     async def grade(self, trial: Trial) -> ScoreSheet:
-        """A judge's verdicts, and those on masked text, are replayed too, unless their task has changed."""
+        """A judge's or a person's verdicts, and those on masked text, are replayed too, unless their task has changed."""
         plan, recorded = self._arms.plan, self._recorded[trial.key]
         task, grader, judge = plan.tasks[trial.task_id], plan.grader, plan.experiment.judge_model_id
         sheet = await grader.grade(task, trial, self._arms.infos[trial.arm], _AbsentJudge(judge) if judge else None)
         judged = {scorer.name for scorer in grader.scorers if scorer.needs_judge}
         if (primary := grader.primary(task)) and primary.needs_judge:
             judged.add(CORRECT_ANS)
-        masked = {name for name, score in recorded.scores.items() if score.masked}
+        kept = {name for name, score in recorded.scores.items() if score.masked or score.reviewed}
         if resume.is_unchanged(recorded.task, task):
-            for name in masked | (judged & recorded.scores.keys()):
+            for name in kept | (judged & recorded.scores.keys()):
                 sheet.scores[name] = recorded.scores[name].model_copy(update={"spends": []})
         return sheet
 
