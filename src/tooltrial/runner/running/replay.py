@@ -110,7 +110,7 @@ class Replay:
         return trial
 
     async def grade(self, trial: Trial) -> ScoreSheet:
-        """A judge's or a person's verdicts, and those on masked text, are replayed too, unless their task has changed."""
+        """A judge's or a person's verdicts, and those on masked text, are replayed too, unless their task changed."""
         plan, recorded = self._arms.plan, self._recorded[trial.key]
         task, grader, judge = plan.tasks[trial.task_id], plan.grader, plan.experiment.judge_model_id
         sheet = await grader.grade(task, trial, self._arms.infos[trial.arm], _AbsentJudge(judge) if judge else None)
