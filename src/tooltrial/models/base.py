@@ -98,6 +98,11 @@ class Model(ABC):
         """The sampling parameters that are really sent; read after `open`."""
         return {}
 
+    @property
+    def takes_images(self) -> bool:
+        """Whether it is sent the images in a tool's result; read after `open`."""
+        return False
+
     async def open(self) -> None:  # noqa: B027
         """Load what is slow and find the credentials; raise a TooltrialError when that fails."""
 

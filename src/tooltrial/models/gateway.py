@@ -51,6 +51,10 @@ class Gateway:
         self._bare_prefix = Prefix()
         self._is_open = False
 
+    @property
+    def takes_images(self) -> bool:
+        return self.model.takes_images
+
     async def open(self) -> None:
         if not self._is_open:
             await self.model.open()

@@ -68,6 +68,8 @@ class ArmSpec(_Section):
     model_id: str | None = None
     set: EnvSettings = Field(default_factory=dict)
     tools: Tools = None
+    python: FilePath | None = None
+    """The interpreter for `tools`."""
     mcp_config: McpConfig = None
     only_tools: Names | None = None
     skip_tools: Names | None = None
@@ -85,6 +87,8 @@ class Experiment(_Section):
     limit: int | None = Field(default=None, ge=1)
 
     tools: Tools = None
+    python: FilePath | None = None
+    """The interpreter for `tools`."""
     mcp_config: McpConfig = None
     only_tools: Names = Field(default_factory=list)
     skip_tools: Names = Field(default_factory=list)
