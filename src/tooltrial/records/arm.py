@@ -24,6 +24,8 @@ class Arm(BaseModel):
     """An env leaves this empty; the runner fills it in."""
     model_options: dict[str, Any] = Field(default_factory=dict)
     """Passed to the model with every request."""
+    model_settings: dict[str, Any] = Field(default_factory=dict)
+    """This arm's own endpoint and sampling, over the experiment's."""
     system_prompt: str = ""
     examples: list[Message] = Field(default_factory=list)
     only_tools: list[str] = Field(default_factory=list)

@@ -1,6 +1,7 @@
 """A conversation as the model sees it, in no provider's format."""
 
 import re
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -17,6 +18,11 @@ class CallRequest(BaseModel):
     """The text as written, when it could not be read as arguments."""
 
 
+class Image(BaseModel):
+    mime_type: str
+    base64: str
+
+
 class Message(BaseModel):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -24,6 +30,8 @@ class Message(BaseModel):
     call_id: str | None = None
     """In a tool message: the call that it answers."""
     is_error: bool = False
+    images: list[Image] = Field(default_factory=list, exclude_if=not_)
+    """In a tool message, for a model that takes them. Left out when empty, as in the hashes of older runs."""
     reasoning: list[dict[str, Any]] = Field(default_factory=list)
     """The provider's reasoning blocks, which some providers want back unchanged."""
     source: Any = Field(default=None, exclude=True, repr=False)

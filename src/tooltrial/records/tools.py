@@ -1,5 +1,6 @@
 """Tool servers: how to start one, and what it turned out to offer."""
 
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,6 +16,8 @@ class ServerSpec(BaseModel):
     """Tools in Python, which any backend can serve: `module:build_function`, or the path of a user's file."""
     settings: dict[str, str] = Field(default_factory=dict)
     """Handed to the registry's build function."""
+    python: str | None = Field(default=None, exclude_if=not_)
+    """The interpreter that serves a user's file, where it is not ours."""
     objects: list[Any] = Field(default_factory=list, exclude=True, repr=False)
     """Tools that no other process can import, and that therefore run only natively."""
     model: str | None = None
@@ -26,6 +29,8 @@ class ServerSpec(BaseModel):
     url: str | None = None
     transport: Literal["stdio", "http", "sse"] = "stdio"
     headers: dict[str, str] = Field(default_factory=dict)
+    oauth: dict[str, str] = Field(default_factory=dict, exclude_if=not_, repr=False)
+    """From a config: a client's id and secret, scopes and the like. A run does not store it."""
     fresh: bool = False
     """Start one for each trial, with `{scratch}` filled in, in place of one lasting session."""
     digests: dict[str, str] = Field(default_factory=dict)
@@ -81,4 +86,6 @@ class ServerInfo(BaseModel):
     version: str | None = None
     protocol: str | None = None
     """The MCP revision that was agreed; None in process."""
+    instructions: str = ""
+    """What it tells a client's model about itself."""
     startup_seconds: float = 0.0

@@ -55,6 +55,6 @@ def library_versions() -> dict[str, str]:
 def _without_secrets(info: ArmInfo) -> ArmInfo:
     arm = info.arm.model_copy(update={"servers": [as_stored(server) for server in info.arm.servers]})
     data = redact_record(info.model_copy(update={"arm": arm}).model_dump(mode="json"))
-    for key in ("servers", "agent_options"):
+    for key in ("servers", "agent_options", "model_settings"):
         data["arm"][key] = redact_settings(data["arm"][key])
     return ArmInfo.model_validate(data)
