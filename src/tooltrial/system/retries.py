@@ -23,6 +23,15 @@ async def with_retries(
     attempt: Callable[[], Awaitable[T]], first_pause: float, sleep: Callable[[float], Awaitable[None]]
 ) -> T:
     """Pauses for as long as the failure asks, else for twice as long each time. Raises the last failure."""
+    try:
+        return await attempt()  # nearly all work ends here, and is spared the cost of setting up tenacity
+    except Retryable as first:
+        unreported = [first]
+
+    async def next_attempt() -> T:
+        if unreported:
+            raise unreported.pop()
+        return await attempt()
 
     def failure(state: RetryCallState) -> Retryable:
         assert state.outcome is not None
@@ -38,4 +47,4 @@ async def with_retries(
         return state.attempt_number > failure(state).retries or state.upcoming_sleep > MAX_RETRY_AFTER_SECONDS
 
     is_retryable = retry_if_exception(lambda error: isinstance(error, Retryable))
-    return await AsyncRetrying(sleep, stop=is_hopeless, wait=pause, retry=is_retryable, reraise=True)(attempt)
+    return await AsyncRetrying(sleep, stop=is_hopeless, wait=pause, retry=is_retryable, reraise=True)(next_attempt)
