@@ -20,10 +20,13 @@ from tooltrial.system.tracing.spans import Tracer
 class Agent(ABC):
     """One object serves all trials of its arm, many at a time."""
 
+    passes_images = False
+    """Whether its model would get the images of a result."""
+
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
 
-    def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
+    def prefix(self, tools: Sequence[ToolDefinition], instructions: str) -> Prefix:
         """What its requests begin with, so that the model can prepare for them."""
         return Prefix()
 

@@ -13,6 +13,7 @@ from tooltrial.backends.toolbox import Toolbox
 from tooltrial.models.base import Prefix
 from tooltrial.models.gateway import ModelAccess
 from tooltrial.records.messages import Message
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Timing, ToolCall, Trial, Turn
 from tooltrial.records.usage import Price
 from tooltrial.system.clock import Clock
@@ -37,6 +38,14 @@ class Episode:
     """For the graph: a thread, callbacks and the like."""
     clock: Clock = field(default_factory=Clock)
     span: Span = NO_SPAN
+
+    def __post_init__(self) -> None:
+        self.tools: Sequence[ToolDefinition] = self.toolbox.tools
+
+    def offered(self, tools: Sequence[ToolDefinition], turn: Turn) -> None:
+        if tools is not self.tools and tools != self.tools:
+            turn.tools = list(tools)
+        self.tools = tools
 
     @contextmanager
     def turn(self, prefix: Prefix, messages: Sequence[Message], turn: Turn) -> Iterator[None]:

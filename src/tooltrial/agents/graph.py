@@ -19,6 +19,7 @@ from tooltrial.models.langchain.callbacks import ask_observed
 from tooltrial.models.langchain.messages import from_langchain, to_langchain
 from tooltrial.records.arm import Arm
 from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import CALL_ENDS, NoAnswer, ToolCall, Turn
 from tooltrial.system.clock import Clock
 from tooltrial.system.concurrency import gather_or_cancel, on_loop, wait_on_loop
@@ -27,7 +28,9 @@ MAX_CALLS_PER_TURN = 128
 
 
 class Dialect(Protocol):
-    """How calls are read from the last reply, and how their results go back."""
+    """How requests begin, how calls are read from the last reply, and how their results go back."""
+
+    def prefix(self, tools: Sequence[ToolDefinition], instructions: str) -> Prefix: ...
 
     def calls_in(self, reply: Message, position: int) -> Sequence[CallRequest]: ...
 
@@ -38,6 +41,10 @@ class Watcher(Protocol):
     """Told of each step. The graph runs without one."""
 
     clock: Clock
+    tools: Sequence[ToolDefinition]
+    """Those of its last turn."""
+
+    def offered(self, tools: Sequence[ToolDefinition], turn: Turn) -> None: ...
 
     def turn(self, prefix: Prefix, messages: Sequence[Message], turn: Turn) -> AbstractContextManager[None]: ...
 
@@ -52,10 +59,9 @@ class Watcher(Protocol):
 class ReactGraph:
     """`compiled` may be run from any thread or event loop; its steps run on the loop that holds its connections."""
 
-    def __init__(
-        self, arm: Arm, dialect: Dialect, prefix: Prefix, model: ModelAccess, toolbox: Toolbox, **options: Any
-    ) -> None:
-        self._arm, self._dialect, self._prefix, self._model, self._toolbox = arm, dialect, prefix, model, toolbox
+    def __init__(self, arm: Arm, dialect: Dialect, model: ModelAccess, toolbox: Toolbox, **options: Any) -> None:
+        self._arm, self._dialect, self._model, self._toolbox = arm, dialect, model, toolbox
+        self._tools, self._prefix = toolbox.tools, dialect.prefix(toolbox.tools, toolbox.instructions)
         # Its own, since a config is inherited by any graph that a tool runs.
         self._watcher_key = f"__watcher_{id(self)}"
         graph = StateGraph(MessagesState)
@@ -69,24 +75,30 @@ class ReactGraph:
     def watched_by(self, watcher: Watcher, config: RunnableConfig) -> RunnableConfig:
         return {**config, "configurable": {**config.get("configurable", {}), self._watcher_key: watcher}}
 
-    def calls_in(self, reply: Message, position: int) -> list[ToolCall]:
+    def calls_in(self, reply: Message, position: int, watcher: Watcher | None = None) -> list[ToolCall]:
+        """Among the tools that the model saw, which another trial may have changed since."""
         requests = self._dialect.calls_in(reply, position) if reply.role == "assistant" else []
         if len(requests) > MAX_CALLS_PER_TURN:
             raise NoAnswer("model_error", f"{len(requests)} calls in one turn; the limit is {MAX_CALLS_PER_TURN}.")
-        return [call_for(request, self._toolbox.tools, self._arm.backend or "") for request in requests]
+        tools = watcher.tools if watcher else self._toolbox.tools
+        return [call_for(request, tools, self._arm.backend or "") for request in requests]
 
     async def _think(self, state: MessagesState, config: RunnableConfig) -> Any:
         watcher: Watcher | None = config["configurable"].get(self._watcher_key)
+        clock, toolbox = watcher.clock if watcher else Clock(), self._toolbox
+        await toolbox.refresh(clock)
+        if toolbox.tools is not self._tools:
+            self._tools, self._prefix = toolbox.tools, self._dialect.prefix(toolbox.tools, toolbox.instructions)
         prefix, turn = self._prefix, Turn(model=self._arm.model)
+        if watcher:
+            watcher.offered(toolbox.tools, turn)
         if added := [str(message.text) for message in state["messages"] if isinstance(message, SystemMessage)]:
             prefix = replace(prefix, system="\n\n".join([prefix.system, *added]).lstrip(), cache={})
         messages = [from_langchain(one) for one in state["messages"] if not isinstance(one, SystemMessage)]
         if not messages:
             raise ValueError("The agent needs a message to answer.")
         with watcher.turn(prefix, messages, turn) if watcher else nullcontext():
-            reply = await ask_observed(
-                self._model, prefix, messages, turn, watcher.clock if watcher else Clock(), config
-            )
+            reply = await ask_observed(self._model, prefix, messages, turn, clock, config)
             if watcher:
                 watcher.said([reply])
         return {"messages": [to_langchain(reply, turn.usage)]}
@@ -98,7 +110,7 @@ class ReactGraph:
     async def _act(self, state: MessagesState, config: RunnableConfig) -> Any:
         watcher: Watcher | None = config["configurable"].get(self._watcher_key)
         clock = watcher.clock if watcher else Clock()
-        calls = self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"]))
+        calls = self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"]), watcher)
         if not calls:  # a person answered or withdrew them at an interrupt
             return None
 

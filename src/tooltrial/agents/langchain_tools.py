@@ -12,6 +12,7 @@ from langchain_core.tools import BaseTool, ToolException
 from tooltrial.backends.toolbox import Toolbox
 from tooltrial.backends.wrappers.aliased import call_for
 from tooltrial.models.langchain.callbacks import handlers_in
+from tooltrial.models.langchain.messages import to_langchain
 from tooltrial.models.schemas import openai_schema
 from tooltrial.records.messages import CallRequest
 from tooltrial.records.tools import ToolDefinition
@@ -23,25 +24,26 @@ from tooltrial.system.concurrency import on_loop, wait_on_loop
 class _Tool(BaseTool):
     """A StructuredTool would lose arguments with names such as `config` and `self`."""
 
-    send: Callable[[dict[str, Any]], Coroutine[Any, Any, str]]
+    send: Callable[[dict[str, Any]], Coroutine[Any, Any, Any]]
     loop: asyncio.AbstractEventLoop
 
-    def _run(self, /, **arguments: Any) -> str:
+    def _run(self, /, **arguments: Any) -> Any:
         return wait_on_loop(self.loop, lambda: self.send(arguments))
 
-    async def _arun(self, /, **arguments: Any) -> str:
+    async def _arun(self, /, **arguments: Any) -> Any:
         return await on_loop(self.loop, lambda: self.send(arguments))
 
 
-def langchain_tool(toolbox: Toolbox, tool: ToolDefinition) -> BaseTool:
+def langchain_tool(toolbox: Toolbox, tool: ToolDefinition, loop: asyncio.AbstractEventLoop) -> BaseTool:
     """Every failure is an error result, which the model reads."""
 
-    async def send(arguments: dict[str, Any]) -> str:
+    async def send(arguments: dict[str, Any]) -> Any:
         call = call_for(CallRequest(id="", name=tool.alias, args=arguments), [tool], "")
         await toolbox.call(call, {}, Clock())
+        await toolbox.refresh(Clock())
         if call.status != "ok":
             raise ToolException(call.result)
-        return call.result
+        return to_langchain(call.as_message()).content
 
     return _Tool(
         name=tool.alias,
@@ -50,7 +52,7 @@ def langchain_tool(toolbox: Toolbox, tool: ToolDefinition) -> BaseTool:
         metadata=tool.annotations or None,
         handle_tool_error=True,
         send=send,
-        loop=asyncio.get_running_loop(),
+        loop=loop,
     )
 
 

@@ -1,6 +1,7 @@
 """A running arm as a program uses it."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -13,6 +14,7 @@ from tooltrial.agents.langchain_tools import langchain_tool
 from tooltrial.agents.opened import RunningArm
 from tooltrial.agents.react import ReactAgent
 from tooltrial.records.messages import Message
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import NoAnswer, ToolCall
 from tooltrial.records.usage import Usage
 from tooltrial.system.concurrency import on_loop, wait_on_loop
@@ -37,7 +39,16 @@ class _OpenAgent:
         self.graph: CompiledStateGraph[Any, Any, Any, Any] = compiled.with_config(
             recursion_limit=running.limits.recursions
         )
-        self.tools: list[BaseTool] = [langchain_tool(running.toolbox, tool) for tool in running.toolbox.tools]
+        self._definitions: Sequence[ToolDefinition] | None = None
+
+    @property
+    def tools(self) -> list[BaseTool]:
+        """Those on offer now: a server may change them."""
+        toolbox = self._running.toolbox
+        if (definitions := toolbox.tools) is not self._definitions:
+            self._tools = [langchain_tool(toolbox, tool, self._loop) for tool in definitions]
+            self._definitions = definitions
+        return self._tools
 
     async def _ask(self, question: str | None, config: RunnableConfig | None) -> Answer:
         config = config or {}

@@ -1,14 +1,16 @@
 """One arm, running: its model, its tools and its agent, with no task or run around them."""
 
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tooltrial.agents.base import Agent, started_agent
 from tooltrial.agents.episode import Episode
 from tooltrial.backends.pool import ArmTools, ServerPool
 from tooltrial.backends.supervisor import ServerDown
+from tooltrial.backends.unseen import server_warnings, unseen_warning
 from tooltrial.models.gateway import Gateway, Gateways
 from tooltrial.records.arm import Arm
 from tooltrial.records.messages import Message
@@ -17,6 +19,8 @@ from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import RunError
 from tooltrial.system.tracing import open_tracer
 from tooltrial.system.tracing.spans import Tracer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class RunningArm:
     toolbox: ArmTools
     limits: AgentLimits
     tracer: Tracer
+    _warned: set[str] = field(default_factory=set)
 
     async def answer(self, messages: Sequence[Message], **details: Any) -> Trial:
         """`details` are further fields of the Episode."""
@@ -40,6 +45,10 @@ class RunningArm:
         trial = Trial(task_id="1", arm=arm.name, model=arm.model, messages=list(messages))
         episode = Episode(trial, self.gateway, self.toolbox, self.limits.recursions, **details)
         await self.agent.play(episode, self.limits.timeout, self.tracer)
+        for warning in (unseen_warning([call.tool], what) for call in trial.calls for what in call.unseen):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                log.warning(warning)
         return trial
 
 
@@ -50,13 +59,17 @@ async def start_arm(arm: Arm, gateways: Gateways, limits: AgentLimits) -> AsyncI
         cleanup.push_async_callback(in_thread, tracer.flush)
         cleanup.push_async_callback(gateways.close)
         await gateways.open(arm.models)
-        pool = ServerPool(limits.tool_timeout, lambda model: gateways.to(model).complete)
+        pool = ServerPool(limits.tool_timeout, lambda model: gateways.to(model).complete, lambda _: takes_images)
         cleanup.push_async_callback(pool.close)
         try:
             toolbox = await cleanup.enter_async_context(pool.toolbox(arm, arm.servers))
         except ServerDown as down:
             raise RunError(str(down)) from None
         agent = await cleanup.enter_async_context(started_agent(arm))
-        if gateway := gateways.get(arm.model):
-            await gateway.warm(agent.prefix(toolbox.tools), arm.name)
+        gateway = gateways.get(arm.model)
+        takes_images = gateway is not None and gateway.takes_images and agent.passes_images
+        for warning in server_warnings(toolbox.served.servers):
+            log.warning(warning)
+        if gateway:
+            await gateway.warm(agent.prefix(toolbox.tools, toolbox.instructions), arm.name)
         yield RunningArm(agent, gateway, toolbox, limits, tracer)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
 
@@ -27,16 +28,21 @@ _GRAPHS_KEPT = 64
 class ReactAgent(Agent):
     """A subclass can change the prompt, how calls are read from a reply, and how results go back."""
 
+    passes_images = True
+
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
         self.compile_options: dict[str, Any] = {}
         self.graph_for: Callable[..., ReactGraph] = lru_cache(_GRAPHS_KEPT)(self._new_graph)
-        self._last_prefix: tuple[Sequence[ToolDefinition], Prefix] | None = None
+        self._last_prefix: tuple[tuple[Sequence[ToolDefinition], str], Prefix] | None = None
 
-    def prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
+    def prefix(self, tools: Sequence[ToolDefinition], instructions: str) -> Prefix:
         """The same object while the tools are the same, since models cache their work on it."""
-        if self._last_prefix is None or self._last_prefix[0] != tools:
-            self._last_prefix = tools, self.new_prefix(tools)
+        if self._last_prefix is None or self._last_prefix[0] != (tools, instructions):
+            prefix = self.new_prefix(tools)
+            if instructions:
+                prefix = replace(prefix, system=f"{prefix.system}\n\n{instructions}".lstrip())
+            self._last_prefix = (tools, instructions), prefix
         return self._last_prefix[1]
 
     def new_prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
@@ -46,7 +52,7 @@ class ReactAgent(Agent):
         return reply.calls
 
     def messages_for(self, calls: Sequence[ToolCall]) -> list[Message]:
-        return [Message(role="tool", text=call.result, call_id=call.id, is_error=call.status != "ok") for call in calls]
+        return [call.as_message() for call in calls]
 
     async def run(self, episode: Episode) -> str:
         """Without a message, it goes on from where its thread was interrupted."""
@@ -64,11 +70,11 @@ class ReactAgent(Agent):
         finally:
             if trial.turns and trial.messages and not (trial.calls and trial.calls[-1].turn == len(trial.turns) - 1):
                 with suppress(NoAnswer):  # calls count as chosen even if they never ran
-                    episode.chose(graph.calls_in(trial.messages[-1], len(trial.messages)))
+                    episode.chose(graph.calls_in(trial.messages[-1], len(trial.messages), episode))
         # LangGraph also raises when the answer came on the last allowed step.
         if is_over_limit and trial.calls and trial.calls[-1].turn == len(trial.turns) - 1:
             raise NoAnswer("step_limit", f"No answer within {config['recursion_limit']} steps.")
         return next((message.text for message in reversed(trial.messages) if message.role == "assistant"), "")
 
     def _new_graph(self, model: ModelAccess, toolbox: Toolbox) -> ReactGraph:
-        return ReactGraph(self.arm, self, self.prefix(toolbox.tools), model, toolbox, **self.compile_options)
+        return ReactGraph(self.arm, self, model, toolbox, **self.compile_options)

@@ -35,6 +35,8 @@ def queries_in(text: str) -> list[str]:
 class TaggedAgent(ReactAgent):
     """The model is sent no tool definitions and no tool messages; its searches are recorded as ordinary calls."""
 
+    passes_images = False
+
     def new_prefix(self, tools: Sequence[ToolDefinition]) -> Prefix:
         usual = super().new_prefix([tool for tool in tools if tool.name == TOOL])
         system = f"{usual.system}\n\n{_INSTRUCTIONS}".lstrip()

@@ -1,10 +1,11 @@
 """What a backend is: a way to open one server, list its tools, call them and close it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tooltrial.records.messages import Image
 from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
 from tooltrial.records.trial import CallStatus
 from tooltrial.servers.signals import Completer, Signals
@@ -21,6 +22,9 @@ class ToolResult:
     """The tool's own error: it goes back to the model and ends nothing."""
     structured: Any = None
     signals: Signals = field(default_factory=Signals)
+    images: Sequence[Image] = ()
+    unseen: Sequence[str] = ()
+    """What the text has only a placeholder for."""
 
 
 class ServerFailure(Exception):
@@ -31,7 +35,7 @@ class ServerFailure(Exception):
 
 
 class CallRefused(Retryable):
-    """A remote server answered one call with a status in place of a result. Its other calls go on."""
+    """A server answered one call with a status, or with a reply that cannot be used. Its other calls go on."""
 
     def __init__(
         self,
@@ -49,6 +53,12 @@ class CallRefused(Retryable):
 
 class Backend(ABC):
     """One session with one server. Calls may overlap, and may be cancelled."""
+
+    tools_changed = False
+    """Set it, and `list_tools` is asked again before the model's next turn."""
+    text_only = False
+    takes_images: Callable[[], bool] = staticmethod(lambda: False)
+    """Both are the arm's. Its model may still be opening when the server starts."""
 
     def __init__(self, spec: ServerSpec, completer: Completer | None = None) -> None:
         self.spec = spec

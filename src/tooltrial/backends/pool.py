@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.base import BACKENDS, Backend
 from tooltrial.backends.server_tools import ServerTools
 from tooltrial.backends.supervisor import FailureStreak, Supervisor
 from tooltrial.backends.toolbox import Wrapper
@@ -31,9 +31,12 @@ class ArmTools(Wrapper):
 class ServerPool:
     """Each arm has its own lasting sessions, so that no arm sees another's state or queues behind its calls."""
 
-    def __init__(self, tool_timeout: float, completer_for: Callable[[str], Completer]) -> None:
+    def __init__(
+        self, tool_timeout: float, completer_for: Callable[[str], Completer], takes_images: Callable[[Arm], bool]
+    ) -> None:
         self._tool_timeout = tool_timeout
         self._completer_for = completer_for
+        self._takes_images = takes_images
         self._lasting: dict[tuple[str, str], Supervisor] = {}
         self._toolboxes: dict[tuple[str, ...], ArmTools] = {}
         self._streaks: defaultdict[tuple[str, str], FailureStreak] = defaultdict(FailureStreak)
@@ -73,8 +76,12 @@ class ServerPool:
     def _supervisor(self, arm: Arm, spec: ServerSpec) -> Supervisor:
         if spec.model == ARM_MODEL:
             spec = spec.model_copy(update={"model": arm.model})
-        backend = BACKENDS.get("native" if spec.objects else arm.backend or "mcp")
+        kind = BACKENDS.get("native" if spec.objects else arm.backend or "mcp")
         completer = self._completer_for(spec.model) if spec.model else None
-        return Supervisor(
-            spec, lambda: backend(spec, completer), self._streaks[arm.name, spec.name], self._tool_timeout
-        )
+
+        def new_backend() -> Backend:
+            backend = kind(spec, completer)
+            backend.text_only, backend.takes_images = arm.text_only, lambda: self._takes_images(arm)
+            return backend
+
+        return Supervisor(spec, new_backend, self._streaks[arm.name, spec.name], self._tool_timeout)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, CallRefused, ToolResult
 from tooltrial.backends.supervisor import ServerDown, Supervisor
-from tooltrial.records.tools import ToolDefinition
+from tooltrial.records.tools import ToolDefinition, instructions_of
 from tooltrial.records.trial import ToolCall
 from tooltrial.records.usage import Spend
 from tooltrial.system.clock import Clock
@@ -18,7 +18,16 @@ class ServerTools:
     def __init__(self, servers: Sequence[Supervisor]) -> None:
         self._servers = {server.spec.name: server for server in servers}
         self.servers = [server.info for server in servers]
-        self.tools: Sequence[ToolDefinition] = [tool for server in servers for tool in server.tools]
+        self.instructions = instructions_of(self.servers)
+        # Not the latest, since an arm's filters are checked against these.
+        self._lists = [server.first_tools for server in servers]
+        self.tools: Sequence[ToolDefinition] = [tool for tools in self._lists for tool in tools]
+
+    async def refresh(self, clock: Clock) -> None:
+        for server in self._servers.values():
+            await server.refresh(clock)
+        if (lists := [server.tools for server in self._servers.values()]) != self._lists:
+            self._lists, self.tools = lists, [tool for tools in lists for tool in tools]
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         server = self._servers[call.server]
@@ -48,6 +57,7 @@ def _record(call: ToolCall, result: ToolResult) -> None:
     if signals.fatal:
         raise RunError(f"The server '{call.server}' cannot go on: {signals.fatal}")
     call.inner, call.evidence = signals.spends, signals.evidence
+    call.images, call.unseen = list(result.images), list(result.unseen)
     if signals.seconds is not None:
         call.queued_seconds = min(signals.queued_seconds, signals.seconds)
         call.server_seconds = signals.seconds - call.queued_seconds

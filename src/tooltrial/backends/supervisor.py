@@ -1,6 +1,7 @@
 """Keeps one server available: starts it, bounds every wait, and replaces it when it dies or hangs."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,12 +9,14 @@ from typing import Any
 from weakref import WeakSet
 
 from tooltrial.backends.base import Backend, CallRefused, ServerFailure, ToolResult
+from tooltrial.backends.wrappers.cut import cut
 from tooltrial.records.tools import ServerInfo, ServerSpec, ToolDefinition
 from tooltrial.records.trial import CallStatus
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError, TooltrialError, describe
 from tooltrial.system.redaction import redact_message
 
+log = logging.getLogger(__name__)
 MIN_START_SECONDS = 20.0
 MAX_FAILURES_IN_A_ROW = 5
 """For a server that cannot start, or that has never given a result."""
@@ -56,6 +59,7 @@ class Supervisor:
     """A call that meets a failure fails, and the next one gets a new server."""
 
     info: ServerInfo
+    first_tools: list[ToolDefinition]
     tools: list[ToolDefinition]
 
     def __init__(
@@ -69,7 +73,8 @@ class Supervisor:
         self._session: _Session | None = None
         self._retired: set[asyncio.Task[None]] = set()
         self._starting = asyncio.Lock()
-        self._is_closed = False
+        self._listing = asyncio.Lock()
+        self._has_started = self._is_closed = False
         self._bereft: WeakSet[Clock] = WeakSet()
 
     @property
@@ -93,6 +98,17 @@ class Supervisor:
                     f"The server '{self.name}' failed {self._streak.length} times in a row. {self._streak.last}"
                 )
             self._session = _Session(await self._start())
+
+    async def refresh(self, clock: Clock) -> None:
+        """List the tools again if the server has said that they changed. Where that fails, the last list stays."""
+        session = self._session
+        if session is None or session.backend.text_only:
+            return
+        if session.backend.tools_changed or self._listing.locked():
+            with clock.waiting():
+                async with self._listing:
+                    if session is self._session and session.backend.tools_changed:
+                        await self._list_again(session.backend)
 
     async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str], clock: Clock) -> ToolResult:
         """Follows `make_ready` with no wait between. Raises ServerDown or CallRefused."""
@@ -150,7 +166,11 @@ class Supervisor:
         try:
             async with asyncio.timeout(limit):
                 info = await backend.open()
+                backend.tools_changed = False
                 tools = await backend.list_tools()
+                if backend.tools_changed:  # some add tools once they know their client
+                    backend.tools_changed = False
+                    tools = await backend.list_tools()
         except BaseException as error:
             await backend.close()
             if isinstance(error, TooltrialError) or not isinstance(error, Exception):
@@ -161,10 +181,35 @@ class Supervisor:
                 cause = str(error) if isinstance(error, ServerFailure) else f"failed to start: {describe(error)}."
             self._count_failure(f"The server '{self.name}' {cause}{backend.last_words()}")
             raise ServerDown(self._streak.last) from None
-        self.info = info.model_copy(update={"name": self.name, "startup_seconds": time.perf_counter() - started})
+        known = {
+            "name": self.name,
+            "startup_seconds": time.perf_counter() - started,
+            "instructions": None if backend.text_only else cut((info.instructions or "").strip()),
+            "has_resources": info.has_resources and not self.spec.is_bundled,  # ours only repeat their tools
+        }
+        self.info = info.model_copy(update=known)
+        self._note_tools(tools)
+        if not self._has_started:
+            self.first_tools, self._has_started = self.tools, True
+        return backend
+
+    async def _list_again(self, backend: Backend) -> None:
+        backend.tools_changed = False
+        try:
+            async with asyncio.timeout(self._start_seconds):
+                self._note_tools(await backend.list_tools())
+        except asyncio.CancelledError:
+            backend.tools_changed = True
+            raise
+        except (ServerFailure, TimeoutError) as failure:
+            cause = redact_message(str(failure)) or f"did not list them within {self._start_seconds:g} s."
+            log.warning(
+                "The server '%s' said that its tools had changed, and then %s The last list stays.", self.name, cause
+            )
+
+    def _note_tools(self, tools: list[ToolDefinition]) -> None:
         self.tools = [tool.model_copy(update={"server": self.name}) for tool in tools]
         self._read_only = {tool.name for tool in tools if tool.annotations.get("readOnlyHint")}
-        return backend
 
     def _retire(self, session: _Session, reason: str, *, is_shared: bool = False) -> None:
         """Stop giving it calls. Those in flight may still finish: one trial's timeout must not fail another."""

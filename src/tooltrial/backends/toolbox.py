@@ -10,6 +10,11 @@ from tooltrial.system.clock import Clock
 
 class Toolbox(Protocol):
     tools: Sequence[ToolDefinition]
+    """The same object for as long as they are the same."""
+    instructions: str
+
+    async def refresh(self, clock: Clock) -> None:
+        """Bring `tools` up to date, before a turn of the model."""
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         """Fill in the call's status, result and times. `meta` carries the trace context."""
@@ -20,7 +25,16 @@ class Wrapper:
 
     def __init__(self, inner: Toolbox) -> None:
         self.inner = inner
-        self.tools = inner.tools
+        self.instructions = inner.instructions
+        self._inner_tools, self.tools = inner.tools, self.offered(inner.tools)
+
+    def offered(self, tools: Sequence[ToolDefinition]) -> Sequence[ToolDefinition]:
+        return tools
+
+    async def refresh(self, clock: Clock) -> None:
+        await self.inner.refresh(clock)
+        if (tools := self.inner.tools) is not self._inner_tools:
+            self._inner_tools, self.tools = tools, self.offered(tools)
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         await self.inner.call(call, meta, clock)

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from tooltrial.backends.unseen import server_warnings
 from tooltrial.cli.display import Notices, say, stdout_console
 from tooltrial.cli.options import experiment_from, metrics_options, set_up_options
 from tooltrial.cli.signals import run_until_signal
@@ -42,6 +43,8 @@ def command(against: Path | None, allow_writes: bool, **options: Any) -> None:
         if info.tools and info.tools != shown:
             _print_tools(info, console)
         shown = info.tools
+    for warning in server_warnings(server for info in report.arms for server in info.servers):
+        say(console, f"warning: {warning}", _STYLES["warning"])
     for finding in report.findings:
         say(console, f"{finding.level}: {finding.subject}: {finding.message}", _STYLES[finding.level])
     errors = sum(finding.level == "error" for finding in report.findings)
@@ -59,6 +62,9 @@ def _print_servers(info: ArmInfo, console: Console) -> None:
         tools = numbers.counted(count, "tool") if count else "no tool that every task gets"
         started = numbers.seconds(server.startup_seconds)
         say(console, f"{info.arm.name}: the server '{server.name}' ({facts}) started in {started} and offers {tools}.")
+        if server.instructions:
+            size = numbers.counted(len(server.instructions), "character")
+            say(console, f"  The model gets its instructions ({size}): {one_line(server.instructions, 70)}")
 
 
 def _print_tools(info: ArmInfo, console: Console) -> None:

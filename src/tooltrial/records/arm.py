@@ -1,11 +1,13 @@
 """An arm: one thing under test."""
 
+from operator import not_
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from tooltrial.records.messages import Message
-from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefinition
+from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefinition, instructions_of
+from tooltrial.records.trial import Trial
 
 
 class Arm(BaseModel):
@@ -34,6 +36,9 @@ class Arm(BaseModel):
     """Whether the system prompt asks for a closing `Answer:` line."""
     first_turn_only: bool = False
     """End, as answered, once the first turn's calls have run."""
+
+    text_only: bool = Field(default=False, exclude_if=not_)
+    """As the first runs did, give the model only the first list of tools and the text of each result."""
 
     @model_validator(mode="after")
     def _read_bare_name(self) -> Self:
@@ -72,6 +77,21 @@ class ArmInfo(BaseModel):
     """The sampling parameters that were sent."""
     servers: list[ServerInfo] = Field(default_factory=list)
     tools: list[ToolDefinition] = Field(default_factory=list)
+    takes_images: bool = False
+
+    @property
+    def instructions(self) -> str:
+        return instructions_of(self.servers)
+
+    @property
+    def ran_text_only(self) -> bool:
+        return any(server.instructions is None for server in self.servers)
+
+    def tools_in(self, trial: Trial) -> list[ToolDefinition]:
+        """Each tool that was on offer in some turn, as it was last defined."""
+        first = self.tools if trial.tools is None else trial.tools
+        later = [tool for turn in trial.turns for tool in turn.tools or ()]
+        return list({(tool.server, tool.name): tool for tool in (*first, *later)}.values()) if later else first
 
     @property
     def has_tools(self) -> bool:

@@ -1,5 +1,6 @@
 """Tool servers: how to start one, and what it turned out to offer."""
 
+from collections.abc import Sequence
 from operator import not_
 from typing import Any, Literal
 
@@ -35,6 +36,11 @@ class ServerSpec(BaseModel):
     """Start one for each trial, with `{scratch}` filled in, in place of one lasting session."""
     digests: dict[str, str] = Field(default_factory=dict)
     """By part. A run stores these in place of a config's command, arguments, env, cwd, URL and headers."""
+
+    @property
+    def is_bundled(self) -> bool:
+        registry = self.registry or ""
+        return registry.startswith("tooltrial.servers.") and not registry.startswith("tooltrial.servers.user")
 
     def filled(self, values: dict[str, str]) -> "ServerSpec":
         """A copy with each `{name}` replaced by its value."""
@@ -86,6 +92,18 @@ class ServerInfo(BaseModel):
     version: str | None = None
     protocol: str | None = None
     """The MCP revision that was agreed; None in process."""
-    instructions: str = ""
-    """What it tells a client's model about itself."""
+    instructions: str | None = None
+    """What it tells the model about itself. Stored as None only by a `text_only` arm."""
+    has_resources: bool = False
+    warnings: list[str] = Field(default_factory=list, exclude_if=not_)
+    """What a user's file of tools holds that is not offered as written."""
     startup_seconds: float = 0.0
+
+
+def instructions_of(servers: Sequence[ServerInfo]) -> str:
+    """As they follow the system prompt. A lone server goes unnamed, so that its name in a config changes no request."""
+    return "\n\n".join(
+        f"Instructions for the tools{f' of {server.name}' if len(servers) > 1 else ''}:\n{server.instructions}"
+        for server in servers
+        if server.instructions
+    )

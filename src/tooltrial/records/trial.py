@@ -1,12 +1,13 @@
 """A trial: one task, on one arm, once, with its whole trace."""
 
 from datetime import UTC, datetime
+from operator import not_
 from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
-from tooltrial.records.messages import Message
+from tooltrial.records.messages import Image, Message
 from tooltrial.records.tools import ToolDefinition, label_names_tool
 from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
 from tooltrial.system.errors import TooltrialError
@@ -56,6 +57,8 @@ class Turn(Spend):
 
     request_hash: str = ""
     seconds: float = 0.0
+    tools: list[ToolDefinition] | None = Field(default=None, exclude_if=lambda tools: tools is None)
+    """The tools on offer from this turn on, where a server changed them."""
 
 
 class ToolCall(BaseModel):
@@ -72,6 +75,10 @@ class ToolCall(BaseModel):
     status: CallStatus = "unfinished"
     result: str = ""
     """The text that the model was given."""
+    images: list[Image] = Field(default_factory=list, exclude=True, repr=False)
+    """Those that it was given. They are stored once, in the message that answers the call."""
+    unseen: list[str] = Field(default_factory=list, exclude_if=not_)
+    """What it got a placeholder for, such as "audio"."""
     sent_at: datetime | None = None
     seconds: float | None = None
     """From sending to receiving, without time in our own queue."""
@@ -86,6 +93,9 @@ class ToolCall(BaseModel):
 
     def is_named(self, label: str) -> bool:
         return label_names_tool(label, server=self.server, name=self.tool, alias=self.alias)
+
+    def as_message(self) -> Message:
+        return Message(role="tool", text=self.result, call_id=self.id, is_error=self.status != "ok", images=self.images)
 
 
 class Timing(BaseModel):
@@ -122,7 +132,9 @@ class Trial(BaseModel):
     timing: Timing | None = None
     """None where nothing was measured, as in a replay."""
     tools: list[ToolDefinition] | None = None
-    """The tools on offer, where they differ from the arm's."""
+    """The tools on offer at the start, where they differ from the arm's."""
+    instructions: str | None = Field(default=None, exclude_if=lambda text: text is None)
+    """Those of its servers, where they differ from the arm's."""
     evidence: dict[str, Any] = Field(default_factory=dict)
     """What the env observed afterwards, for the scorers."""
     unreported: list[Literal["text", "calls", "arguments", "results"]] = Field(default_factory=list)

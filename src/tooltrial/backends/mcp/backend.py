@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
@@ -13,19 +13,21 @@ import httpx
 from mcp import McpError, types
 from pydantic import ValidationError
 
-from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, ServerFailure, ToolResult
+from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, CallRefused, ServerFailure, ToolResult
 from tooltrial.backends.mcp.owner import ContextEnded, OwnedContext
 from tooltrial.backends.mcp.remote import outcome_of, over_http
+from tooltrial.backends.mcp.replies import BROKEN, CUT_OFF, describe_breach
 from tooltrial.backends.mcp.results import McpShapedBackend
 from tooltrial.backends.mcp.session import Session
 from tooltrial.backends.mcp.stdio import StdioServer
 from tooltrial.models.failures import retry_after
 from tooltrial.records.tools import ServerInfo
-from tooltrial.system.errors import TooltrialError, describe, describe_invalid
+from tooltrial.system.errors import TooltrialError, describe
 from tooltrial.system.retries import Retryable, with_retries
 
 T = TypeVar("T")
 MAX_TOOLS = 10_000
+_RESOURCES_SECONDS = 3
 _SESSION_LOST = (types.CONNECTION_CLOSED, "Connection closed")
 
 # The SDK logs tracebacks, with URLs, for failures that we report ourselves.
@@ -55,27 +57,32 @@ class McpBackend(McpShapedBackend):
             reported_name=hello.serverInfo.name,
             version=hello.serverInfo.version,
             protocol=str(hello.protocolVersion),
+            instructions=hello.instructions,
+            has_resources=hello.capabilities.resources is not None and await self._lists_resources(),
+            warnings=self._session.warnings if self.spec.registry else [],
         )
 
     async def fetch_tools(self) -> list[types.Tool]:
         tools: list[types.Tool] = []
-        cursor = None
+        cursor: str | None = None
+        followed: set[str | None] = {None}
         while len(tools) <= MAX_TOOLS:
             try:
-                params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
+                params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
                 page = await self._patiently(partial(self._session.list_tools, params=params))
             except McpError as error:
-                if self._offers_tools:
+                if self._offers_tools and cursor != "":  # some mean the end by an empty cursor, and refuse it
                     raise self._failure(error) from None
                 return tools
             tools += page.tools
-            if not (cursor := page.nextCursor):
+            if (cursor := page.nextCursor) in followed:
                 return tools
+            followed.add(cursor)
         raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
 
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         try:
-            return await self._request(self._session.call_adapted(tool, args, meta))
+            return await self._request(self._session.call_adapted(tool, args, meta, self.result_of))
         except httpx.HTTPStatusError as error:
             if isinstance(outcome := outcome_of(error.response), ToolResult):
                 return outcome
@@ -84,7 +91,7 @@ class McpBackend(McpShapedBackend):
     async def ping(self) -> None:
         try:
             await self._request(self._session.send_ping())
-        except (McpError, httpx.HTTPStatusError):
+        except (McpError, CallRefused, httpx.HTTPStatusError):
             return  # a refusal is an answer too
 
     @property
@@ -106,8 +113,21 @@ class McpBackend(McpShapedBackend):
             if self._stdio
             else over_http(self.spec, lambda *failure: self._session.fail(*failure))
         )
-        async with transport as streams, Session(streams, self.completer) as session:
+        async with transport as streams, Session(streams, self.completer, self._note_new_tools) as session:
             yield session
+
+    def _note_new_tools(self) -> None:
+        self.tools_changed = True
+
+    async def _lists_resources(self) -> bool:
+        """FastMCP claims them even where it has none. They are worth a warning, and no failed start."""
+        with suppress(McpError, CallRefused, httpx.HTTPStatusError, TimeoutError):
+            async with asyncio.timeout(_RESOURCES_SECONDS):
+                return bool(
+                    (await self._request(self._session.list_resources())).resources
+                    or (await self._request(self._session.list_resource_templates())).resourceTemplates
+                )
+        return False
 
     async def _patiently(self, request: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """A request of the start-up, asked again while the server is busy."""
@@ -133,8 +153,11 @@ class McpBackend(McpShapedBackend):
         except ContextEnded as ended:
             raise self._failure(ended.cause) from None
         except ValidationError as error:
-            raise ServerFailure(f"sent a reply that breaks the protocol: {describe_invalid(error)}.") from None
+            raise CallRefused(describe_breach(error), "server_error") from None
         except (McpError, anyio.ClosedResourceError, anyio.BrokenResourceError) as error:
+            if isinstance(error, McpError) and (code := error.error.code) in (BROKEN, CUT_OFF):
+                # A reply that broke off may be the network's doing.
+                raise CallRefused(error.error.message, "server_error" if code == BROKEN else "in_flight") from None
             if isinstance(error, McpError) and (error.error.code, error.error.message) != _SESSION_LOST:
                 raise
             raise self._failure(await self._connection.leave() or error) from None

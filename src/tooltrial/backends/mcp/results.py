@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from referencing import Registry
 
 from tooltrial.backends.base import Backend, ToolResult
+from tooltrial.backends.mcp.content import Content, unsaid
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.servers.signals import META_KEY, Signals
 from tooltrial.system.errors import describe
@@ -51,13 +52,25 @@ class McpShapedBackend(Backend):
             return ToolResult(mismatch, is_error=True, signals=result.signals)
         return result
 
+    def result_of(self, reply: types.CallToolResult) -> ToolResult:
+        if self.text_only or not self.takes_images():
+            content = Content("an image, which only a model that takes images gets")
+        else:
+            content = Content("an image with an error" if reply.isError else None)  # which providers refuse
+        text = "\n".join(map(content.text_for, reply.content))
+        structured = None
+        if reply.structuredContent is not None:
+            structured = reply.model_dump(mode="json", include={"structuredContent"})["structuredContent"]
+            if not text.strip():
+                text = json.dumps(structured, ensure_ascii=False)
+            elif not self.text_only and (rest := unsaid(structured, reply.content)):
+                text = f"{text}\n{rest}"
+        return ToolResult(text, reply.isError, structured, signals_of(reply), content.images, content.unseen)
+
 
 def text_of(result: types.CallToolResult) -> str:
-    """The one string that the model reads."""
-    text = "\n".join(map(_block_text, result.content))
-    if not text.strip() and result.structuredContent is not None:
-        return json.dumps(result.structuredContent, ensure_ascii=False)
-    return text
+    text = "\n".join(map(Content("").text_for, result.content))
+    return text if text.strip() or result.structuredContent is None else json.dumps(result.structuredContent)
 
 
 def signals_of(result: types.CallToolResult) -> Signals:
@@ -65,20 +78,6 @@ def signals_of(result: types.CallToolResult) -> Signals:
         return Signals.model_validate((result.meta or {}).get(META_KEY, {}))
     except ValidationError:
         return Signals()
-
-
-def _block_text(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent():
-            return block.text
-        case types.ResourceLink():
-            return f"[link to {block.name}: {block.uri}]"
-        case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
-            return resource.text
-        case types.EmbeddedResource():
-            return f"[binary resource, not shown: {block.resource.uri}]"
-        case _:
-            return f"[{block.type}, not shown: {block.mimeType}]"
 
 
 class _OutputSchema:

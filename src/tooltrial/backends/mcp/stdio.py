@@ -12,12 +12,11 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
-from mcp import types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
-from pydantic import ValidationError
 
 from tooltrial.backends.base import ServerFailure
+from tooltrial.backends.mcp.replies import mend, read_message
 from tooltrial.records.tools import ServerSpec
 from tooltrial.system.errors import InputError
 from tooltrial.system.processes import child_process, has_exited, signal_group
@@ -95,11 +94,11 @@ class StdioServer:
             if not line:
                 await has_exited(process, within=1)
                 raise await self._exit_failure(process, stderr)
-            try:
-                message = types.JSONRPCMessage.model_validate_json(line.decode(errors="replace"))
-            except ValidationError:
+            text = line.decode(errors="replace")
+            if (message := read_message(text)) is None:
                 self._junk = line[:_KEPT_BYTES]
-                continue
+                if (message := read_message(mend(text) or "")) is None:
+                    continue
             with suppress(anyio.BrokenResourceError):  # the session has closed
                 await to_client.send(SessionMessage(message))
 

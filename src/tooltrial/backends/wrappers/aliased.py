@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from tooltrial.backends.toolbox import Toolbox, Wrapper
+from tooltrial.backends.toolbox import Wrapper
 from tooltrial.records.messages import CallRequest
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall
@@ -21,9 +21,8 @@ _ILLEGAL = re.compile(r"[^a-zA-Z0-9_-]")
 class Aliased(Wrapper):
     """Also answers the calls that fit no tool, which are never sent."""
 
-    def __init__(self, inner: Toolbox) -> None:
-        super().__init__(inner)
-        self.tools = with_aliases(inner.tools)
+    def offered(self, tools: Sequence[ToolDefinition]) -> Sequence[ToolDefinition]:
+        return with_aliases(tools)
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         if call.malformed is not None:

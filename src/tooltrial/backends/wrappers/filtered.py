@@ -11,16 +11,15 @@ from tooltrial.system.errors import InputError, did_you_mean
 
 class Filtered(Wrapper):
     def __init__(self, inner: Toolbox, arm: Arm) -> None:
+        self._only, self._skip = arm.only_tools or ["*"], arm.skip_tools
         super().__init__(inner)
         for pattern in (*arm.only_tools, *arm.skip_tools):
             if inner.tools and not any(_matches(tool, [pattern]) for tool in inner.tools):
                 hint = did_you_mean(pattern, (tool.name for tool in inner.tools))
                 raise InputError(f"The tool filter '{pattern}' matches no tool of the arm '{arm.name}'.{hint}")
-        self.tools = [
-            tool
-            for tool in inner.tools
-            if _matches(tool, arm.only_tools or ["*"]) and not _matches(tool, arm.skip_tools)
-        ]
+
+    def offered(self, tools: Sequence[ToolDefinition]) -> Sequence[ToolDefinition]:
+        return [tool for tool in tools if _matches(tool, self._only) and not _matches(tool, self._skip)]
 
 
 def _matches(tool: ToolDefinition, patterns: Sequence[str]) -> bool:

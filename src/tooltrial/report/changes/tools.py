@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tooltrial.models.tool_checks import definition_text, definition_tokens
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.report.summary.model import ToolChange
 
@@ -33,6 +34,17 @@ def tool_changes(old: Sequence[ToolDefinition], new: Sequence[ToolDefinition]) -
 def describe_change(change: ToolChange) -> str:
     what = ", ".join(change.details) or change.kind
     return f"{change.tool}: {what} ({change.characters:+,} characters)"
+
+
+def instruction_changes(old: ArmInfo, new: ArmInfo) -> list[str]:
+    before, after = (sum(len(server.instructions or "") for server in info.servers) for info in (old, new))
+    return [f"server instructions ({after - before:+,} characters)"] if old.instructions != new.instructions else []
+
+
+def offer_changes(old: ArmInfo, new: ArmInfo) -> list[str]:
+    """In the tools and the instructions, as phrases. A run that stored no instructions tells nothing of them."""
+    changes = list(map(describe_change, tool_changes(old.tools, new.tools)))
+    return changes if old.ran_text_only else [*changes, *instruction_changes(old, new)]
 
 
 def estimated_tokens(tools: Sequence[ToolDefinition]) -> int:

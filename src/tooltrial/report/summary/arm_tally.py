@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tooltrial.backends.unseen import unseen_warning
 from tooltrial.eval_functions.base import ScoringContext
 from tooltrial.eval_functions.calls.scorers import lacks_call, lacks_label
 from tooltrial.records.arm import ArmInfo
@@ -23,6 +24,8 @@ class ArmTally:
         self._repeats = repeats
         self._tasks = self._finished_tasks = self._left_out_tasks = self._replayed = self._lacking_tasks = 0
         self._ends: Counter[str] = Counter()
+        self._trials_with_new_tools = 0
+        self._tools_by_unseen: defaultdict[str, set[str]] = defaultdict(set)
         self._scores = _Scores(info, repeats)
         self._times = _Times(info)
         self._spend = _Spend(info)
@@ -42,12 +45,24 @@ class ArmTally:
             self._times.add(trial, valid=valid)
             self._spend.add(trial, valid=valid, graded=measures.is_graded(result))
             self._calls.add(trial)
+            self._trials_with_new_tools += any(turn.tools is not None for turn in trial.turns)
+            for call in trial.calls:
+                for what in call.unseen:
+                    self._tools_by_unseen[what].add(call.tool)
 
     def warnings(self) -> Iterator[str]:
         if self._lacking_tasks:
             yield (
                 f"{self._info.arm.name} lacks a tool that is named by {counted(self._lacking_tasks, 'task')}. Its "
                 "calls are not scored there, and a task without an `expected` answer cannot tell whether it was right."
+            )
+        arm = self._info.arm
+        for what, tools in self._tools_by_unseen.items():
+            yield f"In {arm.name}, {unseen_warning(sorted(tools), what)}"
+        if self._trials_with_new_tools and not all(spec.fresh for spec in arm.servers):
+            yield (
+                f"In {arm.name}, a server changed its tools during {counted(self._trials_with_new_tools, 'trial')}. "
+                "Trials share a server, so the others got the new list too. --fresh-servers keeps them apart."
             )
 
     def summary(self, planned_tasks: int, *, anytime: bool) -> ArmSummary:
@@ -211,9 +226,9 @@ class _Spend:
     def add(self, trial: Trial, *, valid: bool, graded: bool) -> None:
         definitions = self._arm_definition_tokens if trial.tools is None else estimated_tokens(trial.tools)
         self._definition_tokens.append(definitions)
-        self._spent_on_definitions += sum(
-            min(definitions, turn.usage.input_tokens) for turn in trial.turns if turn.usage
-        )
+        for turn in trial.turns:
+            definitions = definitions if turn.tools is None else estimated_tokens(turn.tools)
+            self._spent_on_definitions += min(definitions, turn.usage.input_tokens) if turn.usage else 0
         inner = trial.inner_spends
         self._own.add(trial.turns)
         self._inner.add(inner)

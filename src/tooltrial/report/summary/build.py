@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
+from tooltrial.backends.unseen import server_warnings
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.trial import Trial
@@ -59,6 +60,7 @@ def summarise(folder: RunFolder) -> Summary:
     planned_tasks = 0 if info.planned_trials is None else len(folder.tasks)
     arms = {name: tally.summary(planned_tasks, anytime=anytime) for name, tally in tallies.items()}
     lacking = [warning for tally in tallies.values() for warning in tally.warnings()]
+    lacking += server_warnings(server for arm in info.arms for server in arm.servers)
     unfinished = any(arm.unfinished_tasks for arm in arms.values())
     return Summary(
         env=info.env,

@@ -7,7 +7,7 @@ from tooltrial.models.tool_checks import definition_text
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_info import RunInfo
-from tooltrial.report.changes.tools import tool_changes
+from tooltrial.report.changes.tools import instruction_changes, tool_changes
 from tooltrial.report.summary.model import Pair
 
 
@@ -45,6 +45,8 @@ def setup_differences(old: ArmInfo, new: ArmInfo) -> list[str]:
             found.append(f"{name} ({old_options.get(name, 'unset')} to {new_options.get(name, 'unset')})")
     if before.system_prompt != after.system_prompt:
         found.append(f"system prompt ({len(after.system_prompt) - len(before.system_prompt):+,} characters)")
+    if before.backend and after.backend:  # against an arm without tools, they are part of having tools
+        found += instruction_changes(old, new)
     if before.examples != after.examples:
         found.append("few-shot examples")
     if _agent(before) != _agent(after):

@@ -6,6 +6,7 @@ from typing import Any
 
 from tooltrial.backends.supervisor import ServerDown
 from tooltrial.backends.toolbox import Toolbox
+from tooltrial.backends.unseen import unseen_warning
 from tooltrial.envs.base import Finding
 from tooltrial.eval_functions.answers.scorers import match_answer
 from tooltrial.records.task import ExpectedCall, Task
@@ -23,6 +24,7 @@ class _Tally:
     sent: int = 0
     skipped: list[str] = field(default_factory=list)
     """The tool of each call that might have changed something."""
+    unseen: set[str] = field(default_factory=set)
 
 
 async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Finding]:
@@ -42,6 +44,7 @@ async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Fin
             except ServerDown as down:
                 tally.findings.append(Finding("error", subject, str(down)))
     findings = tally.findings
+    findings += [Finding("warning", "Results", warning) for warning in sorted(tally.unseen)]
     if tally.sent:
         failed = sum(finding.level == "error" for finding in findings)
         findings.append(Finding("note", "Expected calls", f"{counted(tally.sent, 'call')} sent, {failed} failed."))
@@ -67,6 +70,7 @@ async def _send(task: Task, toolbox: Toolbox, subject: str, tally: _Tally, allow
         call = ToolCall(tool=tool.name, server=tool.server, args=expected.args)
         await toolbox.call(call, {}, Clock())
         tally.sent += 1
+        tally.unseen |= {unseen_warning([call.tool], what) for what in call.unseen}
         if problem := _problem(task, expected, call):
             if unsent_write:
                 doubt = f"not judged, since it may need the call to {unsent_write} that was not sent: {problem}"
@@ -81,9 +85,10 @@ def _problem(task: Task, expected: ExpectedCall, call: ToolCall) -> str | None:
     if call.status != "ok":
         return f"{written} failed: {result}"
     if expected.result is not None:
-        return (
-            None if _gives(call.result, expected.result, task) else f"{written} gave {result}, not {expected.result}."
-        )
+        text, _, last_line = call.result.rpartition("\n")  # where structured content follows the text
+        parts = [text, last_line] if text and isinstance(_as_json(last_line), dict) else []
+        is_right = any(_gives(part, expected.result, task) for part in (call.result, *parts))
+        return None if is_right else f"{written} gave {result}, not {expected.result}."
     # The answer can stand for the result only where one call gives one number.
     is_one_number = len(task.expected_calls or []) == 1 and _is_number(call.result)
     if is_one_number and any(map(_is_number, task.accepted_answers)) and not match_answer(task, call.result).value:

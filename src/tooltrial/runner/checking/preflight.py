@@ -46,12 +46,28 @@ def provider_refusals(opened: OpenArms) -> Iterator[Finding]:
 
 
 def destructive_warning(opened: OpenArms) -> str | None:
-    marked = (tool for info in opened.infos.values() for tool in info.tools if tool.annotations.get("destructiveHint"))
-    names = list(dict.fromkeys(tool.name for tool in marked if not tool.annotations.get("readOnlyHint")))
-    if not names:
+    """By MCP's defaults, a tool that says nothing of itself may destroy things too."""
+    marked, unmarked = {}, {}
+    for info in opened.infos.values():
+        bundled = {spec.name for spec in info.arm.servers if spec.is_bundled}
+        for tool in (tool for tool in info.tools if not tool.annotations.get("readOnlyHint")):
+            if tool.annotations.get("destructiveHint"):
+                marked[tool.name] = tool
+            elif "destructiveHint" not in tool.annotations and tool.server not in bundled:
+                unmarked[tool.name] = tool
+    kinds = [
+        f"tools that are {kind}: {_some(list(names))}"
+        for kind, names in (("marked as destructive", marked), ("not marked as read-only", unmarked))
+        if names
+    ]
+    if not kinds:
         return None
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return (
-        f"The model may call tools that are marked as destructive: {', '.join(names[:_NAMES_SHOWN])}{more}. "
-        "Point the server at data that you can lose, or leave them out with --skip-tools."
+        f"The model may call {'; and '.join(kinds)}. "
+        "If they change data, use data that you can lose, or leave them out with --skip-tools."
     )
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from tooltrial.backends.unseen import server_warnings
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
@@ -57,12 +58,14 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
 
 def plan_benchmark(experiment: Experiment) -> Plan:
     stored_tasks: dict[str, Task] = {}
+    text_only: set[str] = set()
     if experiment.resume:
         if experiment.run_dir is None:
             raise InputError("--resume needs the run's folder: add --run-dir DIR.")
         if (Path(experiment.run_dir) / RUN_FILE).exists():
             folder = RunFolder(experiment.run_dir)
             stored, stored_tasks = folder.info.experiment, folder.tasks
+            text_only = {info.arm.name for info in folder.info.arms if info.ran_text_only}
             experiment = resume.with_stored_settings(experiment, stored, except_for=["ray"])  # the cluster may be gone
     if experiment.live and not experiment.replay:
         raise InputError("--live goes with --replay RUN.")
@@ -73,7 +76,10 @@ def plan_benchmark(experiment: Experiment) -> Plan:
     if experiment.replay:
         return replay_plan(experiment)
     resume.refuse_masked_settings(experiment)
-    return make_plan(experiment, stored_tasks=stored_tasks)
+    plan = make_plan(experiment, stored_tasks=stored_tasks)
+    for name in text_only & plan.arms.keys():
+        plan.arms[name].text_only = True
+    return plan
 
 
 @asynccontextmanager
@@ -115,6 +121,8 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
         writer.start(info, plan.tasks.values())
         if not plan.experiment.replay and (warning := destructive_warning(opened)):
             progress.warning(warning)
+    for warning in server_warnings(server for arm in info.arms for server in arm.servers):
+        progress.warning(warning)
     progress.started(plan.trials - len(kept))
     alone = ledger.faults.to_run_alone
     keys = ledger.while_allowed(key for key in plan.trial_keys() if key not in kept and key not in alone)

@@ -39,8 +39,12 @@ async def open_arms(
     plan: Plan, progress: Progress, *, with_models: bool = True, with_servers: bool = True
 ) -> AsyncIterator[OpenArms]:
     gateways = plan.gateways(progress.notice)
-    pool = ServerPool(plan.experiment.tool_timeout, lambda model: gateways.to(model).complete)
     infos = {name: ArmInfo(arm=arm) for name, arm in plan.arms.items()}
+    pool = ServerPool(
+        plan.experiment.tool_timeout,
+        lambda model: gateways.to(model).complete,
+        lambda arm: infos[arm.name].takes_images,
+    )
     arms = OpenArms(plan, progress, gateways, pool, infos, list(plan.warnings))
     async with AsyncExitStack() as cleanup:
         if with_models:
@@ -68,7 +72,8 @@ async def open_arms(
         for name, agent in arms.agents.items():
             if gateway := gateways.get(agent.arm.model):
                 infos[name].sampling = gateway.model.sampling
-                await gateway.warm(agent.prefix(infos[name].tools), name)
+                infos[name].takes_images = gateway.takes_images and agent.passes_images
+                await gateway.warm(agent.prefix(infos[name].tools, infos[name].instructions), name)
         yield arms
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tooltrial.backends.toolbox import Toolbox, Wrapper
 from tooltrial.models.base import Prefix
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.tools import ToolDefinition
@@ -24,15 +25,21 @@ LIVE_RESULT = "live_result"
 class Recording:
     """One stored trial, standing in for its model and its tools."""
 
-    def __init__(self, trial: Trial, tools: Sequence[ToolDefinition], run: Path) -> None:
+    def __init__(self, trial: Trial, arm: ArmInfo, run: Path) -> None:
         self.trial = trial
-        self.tools = tools
+        self.tools: Sequence[ToolDefinition] = arm.tools if trial.tools is None else trial.tools
+        self.instructions = arm.instructions if trial.instructions is None else trial.instructions
         self._run = run
-        self._turns = enumerate(trial.turns)
+        self._asked = 0
         self._replies = [message for message in trial.messages if message.role == "assistant"]
 
+    async def refresh(self, clock: Clock) -> None:
+        if (turn := self._next_turn()) and turn.tools is not None:
+            self.tools = turn.tools
+
     async def ask(self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock) -> Message:
-        number, recorded = next(self._turns, (len(self.trial.turns), None))
+        number, recorded = self._asked, self._next_turn()
+        self._asked += 1
         if recorded is None and self.trial.end not in ("answered", "step_limit"):
             raise self._recorded_end()
         if recorded is None or recorded.request_hash != turn.request_hash:
@@ -52,7 +59,12 @@ class Recording:
         if recorded.status == "unfinished":
             raise self._recorded_end()
         call.status, call.result, call.inner = recorded.status, recorded.result, recorded.inner
+        call.unseen = recorded.unseen
+        call.images = next((message.images for message in self.trial.messages if message.call_id == call.id), [])
         call.evidence = {key: value for key, value in recorded.evidence.items() if key != LIVE_RESULT}
+
+    def _next_turn(self) -> Turn | None:
+        return self.trial.turns[self._asked] if self._asked < len(self.trial.turns) else None
 
     def _recorded_end(self) -> NoAnswer:
         return NoAnswer(self.trial.end, self.trial.error or "")
@@ -68,10 +80,13 @@ class ComparedLive(Wrapper):
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         await self.inner.call(call, meta, clock)
         if call.status in ("ok", "error"):
+            await self._live.refresh(clock)
             now = call.model_copy(update={"result": "Error: the server no longer offers this tool."})
             if any((tool.server, tool.name) == (call.server, call.tool) for tool in self._live.tools):
                 await self._live.call(now, meta, clock)
             is_same = now.status == call.status and same_but_for_masks(call.result, now.result)
+            if is_same and now.images != call.images:
+                is_same, now.result = False, f"other images: {now.result}"
             call.evidence[LIVE_RESULT] = None if is_same else now.result
 
 

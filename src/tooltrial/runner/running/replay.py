@@ -15,7 +15,7 @@ from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.score import CORRECT_ANS, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
-from tooltrial.report.changes.tools import describe_change, tool_changes
+from tooltrial.report.changes.tools import offer_changes
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import examples_from
 from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
@@ -57,7 +57,7 @@ def replay_plan(given: Experiment) -> Plan:
 
 
 def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
-    arms = [info.arm.model_copy() for info in folder.info.arms]
+    arms = [info.arm.model_copy(update={"text_only": info.ran_text_only}) for info in folder.info.arms]
     if given.arms is not None:
         if missing := [name for name in given.arms if all(arm.base_name != name for arm in arms)]:
             raise InputError(f"{folder.path} recorded no arm '{missing[0]}'.")
@@ -87,12 +87,12 @@ class Replay:
         for name, info in arms.infos.items():
             recorded = self._folder.info.arm(name)
             if self._is_live:
-                changes = map(describe_change, tool_changes(recorded.tools, info.tools))
+                changes = offer_changes(recorded, info)
                 arms.warnings += [f"Since the recording, in the arm '{name}': {change}" for change in changes]
                 arms.tool_names |= {tool.name for tool in recorded.tools}
             else:
                 info.servers = recorded.servers
-            info.tools, info.sampling = recorded.tools, recorded.sampling
+            info.tools, info.sampling, info.takes_images = recorded.tools, recorded.sampling, recorded.takes_images
             if not info.arm.is_outside:
                 arms.agents[name] = AGENTS.get(info.arm.agent)(info.arm)
 
@@ -128,7 +128,7 @@ class Replay:
         async def recall_evidence(trial: Trial) -> None:
             trial.evidence = recorded.evidence
 
-        recording = Recording(recorded, self._folder.tools_of(recorded), self._folder.path)
+        recording = Recording(recorded, self._folder.info.arm(recorded.arm), self._folder.path)
         if self._is_live:
             async with live_equipment(arms, task, arm) as live:
                 yield Equipment(recording, ComparedLive(recording, live.toolbox), live.observe)

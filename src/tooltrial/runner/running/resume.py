@@ -151,6 +151,8 @@ def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
         yield f"the model's sampling parameters were {old.sampling} and are now {new.sampling}"
     if not is_unchanged(old.arm.system_prompt, new.arm.system_prompt):
         yield "the system prompt changed"
+    if not is_unchanged(old.instructions, new.instructions):
+        yield "the server instructions changed"
     if not is_unchanged(old.arm.examples, new.arm.examples):
         yield "the prompt's few-shot examples changed"
     if not is_unchanged(*([arm.backend, arm.agent, arm.agent_options] for arm in (old.arm, new.arm))):

@@ -58,6 +58,8 @@ async def run_trial(
         async with equip(arms, task, arm) as given:
             if given.toolbox.tools != arms.infos[arm.name].tools:
                 trial.tools = list(given.toolbox.tools)
+            if given.toolbox.instructions != arms.infos[arm.name].instructions:
+                trial.instructions = given.toolbox.instructions
             episode = Episode(
                 trial, given.model, given.toolbox, experiment.recursions, arms.progress.call, experiment.prices
             )

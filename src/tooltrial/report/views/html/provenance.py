@@ -50,6 +50,7 @@ def _arm_facts(info: ArmInfo) -> Iterator[tuple[str, str]]:
     for server in info.servers:
         known = [server.reported_name, server.version, server.protocol and f"(protocol {server.protocol})"]
         yield f"server {server.name}", " ".join(filter(None, known)) or "in process"
+        yield f"instructions of {server.name}", server.instructions or ""
     for tool in info.tools:
         yield f"tool {tool.alias or tool.name}", f"{tool.description}\n{_as_text(tool.input_schema)}".strip()
 

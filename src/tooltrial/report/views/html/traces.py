@@ -194,4 +194,8 @@ def _details(trial: Trial) -> dict[str, str | None]:
         details["time"] = ", ".join(times) or None
     if trial.tools is not None:
         details["tools on offer"] = ", ".join(tool.name for tool in trial.tools)
+    for number, turn in enumerate(trial.turns, start=1):
+        if turn.tools is not None:
+            details[f"tools from request {number} on"] = ", ".join(tool.name for tool in turn.tools)
+    details["server instructions"] = trial.instructions
     return details | {"not reported": ", ".join(trial.unreported) or None, "trace id": trial.trace_id}
