@@ -102,7 +102,10 @@ def _resources(body: bytes, media_type: str) -> Iterator[tuple[Json, Iterator[Js
     Protobuf is turned into JSON, not the reverse: its JSON parser refuses a whole request for one mistyped attribute.
     """
     if media_type == PROTOBUF:
-        for group in service.ExportTraceServiceRequest.FromString(body).resource_spans:
+        groups = service.ExportTraceServiceRequest.FromString(body).resource_spans
+        if body and not any(group.scope_spans for group in groups):
+            raise _no_spans()
+        for group in groups:
             spans = (MessageToDict(span) for scope in group.scope_spans for span in scope.spans)
             yield MessageToDict(group.resource), spans
         return
@@ -110,9 +113,23 @@ def _resources(body: bytes, media_type: str) -> Iterator[tuple[Json, Iterator[Js
         request = from_json(body)
     except ValueError:  # JavaScript cuts a long attribute in the middle of a surrogate pair
         request = from_json(_LONE_SURROGATE.sub(lambda match: match[1] or b"?", body))
+    _refuse_other_lists(request, "resourceSpans")
     for group in request.get("resourceSpans") or []:
+        _refuse_other_lists(group, "scopeSpans")
+        for scope in group.get("scopeSpans") or []:
+            _refuse_other_lists(scope, "spans")
         spans = (span for scope in group.get("scopeSpans") or [] for span in scope.get("spans") or [])
         yield group.get("resource") or {}, spans
+
+
+def _refuse_other_lists(holder: Json, name: str) -> None:
+    """Unknown keys are to be ignored, but not where they stand in place of the spans, as `resource_spans` does."""
+    if not holder.get(name) and any(holder[key] for key in holder.keys() - {"resource", "scope", "schemaUrl"}):
+        raise _no_spans()
+
+
+def _no_spans() -> Refusal:
+    return Refusal(400, "The body has no spans under resourceSpans, scopeSpans, spans, where OTLP puts them.")
 
 
 def _span(span: Json, service_name: str) -> Span:

@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 from tooltrial.eval_functions.base import Judge
 from tooltrial.online import otlp
 from tooltrial.online.alerts import Alerts
-from tooltrial.online.assembly import assemble
+from tooltrial.online.assembly import NO_QUESTION, assemble
 from tooltrial.online.settings import Scoring, WatchSettings
-from tooltrial.online.spans import Tree
+from tooltrial.online.spans import Span, Tree
 from tooltrial.online.spool import Outcome, Spool, Trace
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.run_writer import RunWriter, as_line
@@ -29,6 +29,7 @@ from tooltrial.report.numbers import counted
 from tooltrial.runner.planning.arms import AGENT_ARM
 from tooltrial.runner.progress import Progress
 from tooltrial.system.errors import RunError, describe
+from tooltrial.system.redaction import redact_message
 
 T = TypeVar("T")
 WATCHED_ARM = ArmInfo(arm=Arm(name=AGENT_ARM, agent="traced"))
@@ -41,6 +42,7 @@ _ROOT_PATIENCE = 12
 _LATE_SECONDS, _LATE_ROOT_SECONDS = 15 * 60, 24 * 3600
 _POLL_SECONDS = 0.1
 _WARN_AGAIN_SECONDS = 60
+_NO_AGENT = "their trace has no agent or model span, so it is no trial"
 
 
 class Pipeline:
@@ -64,7 +66,7 @@ class Pipeline:
         self._due = self._unjudged = self._last_taken = 0
         self._taking = asyncio.Lock()
         self._is_behind = False
-        self.stored = 0
+        self.stored = self.passed_over = 0
 
     def warn(self, text: str, topic: str | None = None) -> None:
         """At most once a minute for each topic, which is the text unless given."""
@@ -76,7 +78,8 @@ class Pipeline:
         def store() -> Counter[str]:
             batch = otlp.read_request(body, media_type, encoding)
             invalid = Counter({"their ids or times are not valid": batch.invalid})
-            return self._spool.add(batch.spans, self._settings.settle) + invalid
+            refused = self._spool.add(batch.spans, self._settings.settle) + invalid
+            return refused + Counter({_NO_AGENT: self._count_without_agent(batch.spans)})
 
         if self._due > MAX_DUE_TRACES:
             raise otlp.Refusal(503, "Traces are arriving faster than they are stored; the sender should retry.")
@@ -84,6 +87,14 @@ class Pipeline:
             return await self._spooled(store)
         except RunError as error:
             raise otlp.Refusal(503, str(error)) from None
+
+    def _count_without_agent(self, spans: list[Span]) -> int:
+        """A root is sent last, so with it we can tell the sender that its trace will be no trial."""
+        ended = {span.trace_id for span in spans if not span.parent_id}
+        ended -= {span.trace_id for span in spans if not span.parent_id and span.role in ("agent", "model")}
+        held = {trace_id: self._spool.spans_of(trace_id) for trace_id in ended}
+        idle = {trace_id for trace_id, known in held.items() if known and not _has_agent(Tree(known))}
+        return sum(span.trace_id in idle for span in spans)
 
     async def store_trials(self) -> None:
         while True:
@@ -141,10 +152,11 @@ class Pipeline:
             made = assemble(tree, self._scoring.experiment.prices, was_cut=bool(trace.size[1]))
         except Exception as error:  # it is on disk, so failing here would also fail every restart
             self.warn(f"The trace {trace.id} could not be read: {describe(error)}", "unreadable")
-            made = None
+            made = _unreadable(trace, error)
         keep_until = now + (_LATE_SECONDS if tree.is_whole or made is None else _LATE_ROOT_SECONDS)
-        if made is None and not self.stored:
-            self.warn("A trace has no agent or model span, so it is no trial. Only such traces have arrived so far.")
+        if made is None:
+            self.passed_over += 1
+            self.warn(f"Spans were refused: {_NO_AGENT}.")
         if made is None or made[1].id == trace.trial_id:
             return Outcome(trace, trace.trial_id, keep_until=keep_until)
         task, trial = made
@@ -197,6 +209,17 @@ class Pipeline:
             return await asyncio.get_running_loop().run_in_executor(self._spool_thread, work, *args)
         except sqlite3.Error as error:
             raise RunError(f"Cannot write to {self._settings.run_dir}: {error}.") from None
+
+
+def _has_agent(tree: Tree) -> bool:
+    return bool(tree.outermost("agent", "model") or (tree.outermost("chain") and tree.outermost("tool")))
+
+
+def _unreadable(trace: Trace, error: Exception) -> tuple[Task, Trial]:
+    """It was acknowledged, so it is stored, as lost."""
+    task = Task(id=trace.id, question=NO_QUESTION, metadata={"trace_id": trace.id})
+    cause = redact_message(f"The trace could not be read: {describe(error)}")
+    return task, Trial(id=trace.id, task_id=trace.id, arm=AGENT_ARM, model="", error=cause, trace_id=trace.id)
 
 
 def is_sampled(trace_id: str, share: float) -> bool:

@@ -86,12 +86,14 @@ class Spool:
         ).fetchall()
         traces, room = [], _ROUND_BYTES
         for trace_id, count, was_cut, size, last_span_at, trial_id in rows:
-            lines = self._db.execute("SELECT span FROM spans WHERE trace_id = ?", (trace_id,))
-            spans = [Span.model_validate_json(line) for (line,) in lines]
-            traces.append(Trace(trace_id, (count, was_cut), last_span_at, trial_id, spans))
+            traces.append(Trace(trace_id, (count, was_cut), last_span_at, trial_id, self.spans_of(trace_id)))
             if (room := room - size) < 0:
                 break
         return traces
+
+    def spans_of(self, trace_id: str) -> list[Span]:
+        lines = self._db.execute("SELECT span FROM spans WHERE trace_id = ?", (trace_id,))
+        return [Span.model_validate_json(line) for (line,) in lines]
 
     def finish(self, outcomes: Sequence[Outcome], alerts: str) -> None:
         """A trace that has grown since it was read stays due."""

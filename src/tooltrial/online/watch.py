@@ -96,4 +96,6 @@ async def _last_words(pipeline: Pipeline, run_dir: Path) -> str:
         if count
     ]
     left = f" Left for the next start: {' and '.join(waiting)}." if waiting else ""
+    if pipeline.passed_over:
+        left += f" Not stored: {counted(pipeline.passed_over, 'trace')} without an agent or model span."
     return f"Stored {counted(pipeline.stored, 'trial')}.{left} For the reports, run: tooltrial report {run_dir}"
