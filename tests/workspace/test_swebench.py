@@ -97,7 +97,8 @@ async def test_the_official_report_becomes_an_arms_scores(cli, ungraded):
     before = (ungraded / "scores.jsonl").read_bytes()
     done = cli("import-swebench", ungraded, report("with_server.first.json"))
     assert "No report is imported yet for plain" in done.stderr
-    assert verdicts(ungraded, "with.server") == [True, False, False, None]
+    assert verdicts(ungraded, "with.server") == [True, False, False, False]
+    assert "met an error on 1 prediction, counted as unresolved" in done.stderr
     assert verdicts(ungraded, "plain") == [None] * 4
     assert json.loads((ungraded / "summary.json").read_text())["arms"]["with.server"]["accuracy"] == 0.25
     assert (ungraded / "scores.jsonl").read_bytes().startswith(before)

@@ -22,7 +22,7 @@ SWEBENCH = "swebench"
 _RESOLVED = Score(value=True, reason="The SWE-bench harness reports it as resolved.")
 _UNRESOLVED = Score(value=False, reason="The SWE-bench harness reports it as unresolved.")
 _EMPTY = Score(value=False, reason="The patch is empty.")
-_NO_VERDICT = Score(value=None, reason="The SWE-bench harness reports an error in place of a verdict.")
+_ERROR = Score(value=False, reason="The SWE-bench harness reports an error, which it counts as unresolved.")
 
 
 class _RunReport(BaseModel):
@@ -61,6 +61,11 @@ async def import_swebench(path: Path, report: Path, arm: str | None, progress: P
         folder.info.scorers = list(dict.fromkeys([*folder.info.scorers, SWEBENCH]))
         writer.write_info(folder.info)
         progress.notice(f"Took {counted(len(verdicts), 'verdict')} for the arm '{name}'.")
+        if errors := sum(verdict is _ERROR for verdict in verdicts.values()):
+            progress.warning(
+                f"The harness met an error on {counted(errors, 'prediction')}, counted as unresolved, as it does. "
+                "If its machine was at fault, run it again and import that report."
+            )
         if left := len(predicted) - len(verdicts):
             progress.warning(f"The report leaves out {counted(left, 'prediction')}, whose scores stay as they were.")
         if others := _arms_without_verdicts(folder):
@@ -77,7 +82,7 @@ def _read_verdicts(report: Path) -> dict[str, Score]:
             verdicts = {
                 **dict.fromkeys(run.unresolved_ids, _UNRESOLVED),
                 **dict.fromkeys(run.empty_patch_ids, _EMPTY),
-                **dict.fromkeys([*run.error_ids, *run.infra_failure_ids], _NO_VERDICT),
+                **dict.fromkeys([*run.error_ids, *run.infra_failure_ids], _ERROR),
                 **dict.fromkeys(run.resolved_ids, _RESOLVED),
             }
         else:
