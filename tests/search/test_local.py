@@ -176,7 +176,8 @@ async def test_the_tool_checks_its_arguments(open_search):
     assert len(json.loads((await search("the")).text)) == 3
     assert len(json.loads((await search("the", count=500)).text)) == 20
     assert (await search("?!")).text == "No results."
-    for query, count, message in [(" ", 1, "is empty"), ("x" * 401, 1, "the limit is 400"), ("x", 0, "from 1 to 20")]:
+    too_long = [("x" * 401, 1, "the limit is 400"), ("x " * 51, 1, "51 words; the limit is 50")]
+    for query, count, message in [(" ", 1, "is empty"), *too_long, ("x", 0, "from 1 to 20")]:
         result = await search(query, count=count)
         assert result.is_error and message in result.text
 

@@ -14,8 +14,8 @@ from tooltrial.servers.search.settings import SearchSettings, make_provider
 from tooltrial.servers.signals import Complete, report_evidence
 from tooltrial.system.errors import InputError
 
-MAX_QUERY_CHARACTERS = 400
-"""Brave's limit, which is the lowest."""
+MAX_QUERY_CHARACTERS, MAX_QUERY_WORDS = 400, 50
+"""Brave's limits, which are the lowest."""
 
 
 def build(values: Mapping[str, str], complete: Complete | None = None) -> FastMCP[Any]:
@@ -59,6 +59,8 @@ def _checked(query: str, count: int) -> tuple[str, int]:
         raise ValueError("The query is empty.")
     if len(query) > MAX_QUERY_CHARACTERS:
         raise ValueError(f"The query has {len(query):,} characters; the limit is {MAX_QUERY_CHARACTERS}.")
+    if (words := len(query.split())) > MAX_QUERY_WORDS:
+        raise ValueError(f"The query has {words} words; the limit is {MAX_QUERY_WORDS}.")
     if count < 1:
         raise ValueError(f"count must be from 1 to {MAX_COUNT}.")
     return query, min(count, MAX_COUNT)
