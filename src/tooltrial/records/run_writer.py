@@ -18,7 +18,7 @@ from tooltrial.records.score import ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError, RunError
-from tooltrial.system.paths import replacing
+from tooltrial.system.paths import refuse_source_folder, replacing
 from tooltrial.system.redaction import may_hold_secret, redact_record
 
 _TAIL_CHUNK = 1 << 16
@@ -35,6 +35,7 @@ class RunWriter:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
+        refuse_source_folder(self.path)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._cleanup.enter_context(FileLock(self.path / ".lock", timeout=0, thread_local=False))
