@@ -50,7 +50,7 @@ def test_irrelevance_needs_no_answers():
         ([[QUESTION]], [ANSWER], "is no JSON object"),
         ([ANSWER], None, "is an answer"),
         ([{"id": "1", "question": "What is 2 + 2?"}], None, "not in BFCL's format: question"),
-        ([{**QUESTION, "question": [[USER], [USER]]}], [ANSWER], "question: List should have at most 1"),
+        ([{**QUESTION, "question": [[USER], [USER]]}], [ANSWER], "question must have at most 1 item"),
         ([{**QUESTION, "id": "multi_turn_base_0"}], None, "'multi_turn_base' by other rules"),
         ([{**QUESTION, "id": "simple_java_0"}], None, "by other rules"),
         ([{**QUESTION, "id": "live_relevance_0-0-0"}], None, "by other rules"),

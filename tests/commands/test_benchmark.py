@@ -55,7 +55,7 @@ def test_help_imports_nothing_heavy():
     ("flags", "message"),
     [
         (["--benchmark", "--model-id", "mystery"], "bedrock:ID, openai:ID"),
-        (["--benchmark", "--repeats", 0], "repeats: Input should be greater than or equal to 1"),
+        (["--benchmark", "--repeats", 0], "repeats must be at least 1"),
         (["--benchmark", "--set", "x"], "KEY=VALUE"),
         (["--tasks", "t.json"], "--tasks goes with --benchmark"),
     ],

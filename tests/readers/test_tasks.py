@@ -98,7 +98,7 @@ def test_swe_bench_fields_stay_untouched_however_large(save):
         ('[{"question": "a", "tolerance": -1}]', "tolerance"),
         ('[{"question": "a", "tolerance": "5%"}]', "'tolerance' must be a number"),
         ('[{"question": "a", "expected_calls": [{"tool": "t", "arg": {}}]}]', "the key 'arg'"),
-        ('[{"question": "a", "expected_calls": [{"args": {}}]}]', "tool: Field required"),
+        ('[{"question": "a", "expected_calls": [{"args": {}}]}]', "item 1: tool is missing"),
         ('[{"question": "a", "x": 1, "metadata": {"x": 2}}]', "'x' is given twice"),
         ('[{"question": "\\ud83d"}]', "item 1: question"),
         ('{"train": [{"question": "a"}], "test": [{"question": "b"}]}', r"several lists \(train, test\)"),

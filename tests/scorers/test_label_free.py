@@ -31,7 +31,7 @@ def test_valid_arguments_is_the_share_of_calls_that_fit_their_schema():
         call("outside", server=""),
     )
     assert found.value == 0.25
-    assert "add: $.a: 'one' is not of type 'number'." in found.reason
+    assert "add: a must be a number." in found.reason
     assert "outside was not checked" in found.reason
 
 

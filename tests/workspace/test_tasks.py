@@ -44,7 +44,7 @@ async def test_unsound_tasks_are_found():
         ({"files": {".git/config": ""}}, "relative path"),
         ({"files": {"a": "", "a/b": ""}}, "inside another file"),
         ({"files": {"a": "", "./a": ""}}, "name one file"),
-        ({"files": {"a": 1.10}}, "valid string"),
+        ({"files": {"a": 1.10}}, "files.a must be text"),
         ({"repo": "x"}, "go together"),
         ({"repo": "x", "base_commit": "--option"}, "base_commit"),
         ({"FAIL_TO_PASS": "['a']"}, "not JSON"),

@@ -12,7 +12,6 @@ from pydantic import BaseModel, ValidationError
 from tooltrial.records.run_info import FORMAT, RunInfo
 from tooltrial.records.score import Score, ScoreSheet
 from tooltrial.records.task import Task
-from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.system.errors import InputError, describe_invalid
 
@@ -83,9 +82,6 @@ class RunFolder:
                             scores[name] = score
                 yield Result(self.tasks[key.task_id], trial, scores)
 
-    def tools_of(self, trial: Trial) -> list[ToolDefinition]:
-        return self.info.arm(trial.arm).tools if trial.tools is None else trial.tools
-
     def _in_order(self, keys: list[TrialKey]) -> list[TrialKey]:
         if any(key.task_id not in self.tasks for key in keys):  # a run that is still growing
             del self.tasks
@@ -110,9 +106,11 @@ def _read_info(folder: Path) -> RunInfo:
             info.experiment.answer_line = False
         return info
     except ValidationError as error:
-        raise InputError(f"{path} is damaged: {describe_invalid(error)}") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
+        raise InputError(f"{path} is damaged: {describe_invalid(error, RunInfo)}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValueError:
+        raise InputError(f"{path} cannot be read: it is not valid JSON.") from None
 
 
 def _records(path: Path, kind: type[Record]) -> Iterator[tuple[int, Record]]:
@@ -136,4 +134,4 @@ def _parse(line: bytes, kind: type[Record], place: str) -> Record:
     try:
         return kind.model_validate_json(line)
     except ValidationError as error:
-        raise InputError(f"{place} is damaged: {describe_invalid(error)}") from None
+        raise InputError(f"{place} is damaged: {describe_invalid(error, kind)}") from None

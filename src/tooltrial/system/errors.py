@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+
+from tooltrial.system.findings import Place, either, kind_wanted, locate, rule_broken, schema_rule_broken, show_place
+
+if TYPE_CHECKING:
+    import jsonschema
 
 
 class TooltrialError(Exception):
@@ -34,18 +40,34 @@ def describe(error: BaseException) -> str:
     cause = root_cause(error)
     if isinstance(cause, TooltrialError):
         return str(cause)
+    if isinstance(cause, ValidationError):
+        return f"Bad {cause.title}: {describe_invalid(cause)}"
     return f"{type(cause).__name__}: {cause}" if str(cause) else type(cause).__name__
 
 
-def describe_invalid(error: ValidationError) -> str:
-    """Pydantic's findings by field, without the values, which may be secrets."""
-    findings = []
-    for finding in error.errors()[:5]:
-        field = ".".join(str(part) for part in finding["loc"])
-        message = "unknown name" if finding["type"] == "extra_forbidden" else finding["msg"]
-        message = message.removeprefix("Value error, ")
-        findings.append(f"{field}: {message}" if field else message)
-    return "; ".join(findings)
+def describe_invalid(error: ValidationError, model: type[BaseModel] | None = None) -> str:
+    """Pydantic's findings by place. With the model that was validated, an unknown name gets a suggestion."""
+    kinds: dict[Place, list[str]] = {}
+    rules: dict[Place, str] = {}
+    for finding in error.errors()[:100]:
+        place, known = locate(finding, model)
+        if kind := kind_wanted(finding):
+            kinds.setdefault(place, []).append(kind)
+        else:
+            near = get_close_matches(str(place[-1]), known, n=1) if finding["type"] == "extra_forbidden" else []
+            rules.setdefault(place, rule_broken(finding) + (f" (did you mean '{near[0]}'?)" if near else ""))
+    for place, wanted in kinds.items():
+        # Of a union's members, only the one that the value was meant for has more to say than its type.
+        deeper = [*rules, *(other for other in kinds if other != place)]
+        if not any(other[: len(place)] == place for other in deeper):
+            rules[place] = f" must be {either(wanted)}"
+    findings = (show_place(place) + rule for place, rule in list(rules.items())[:5])
+    return "; ".join(finding.removeprefix("it: ") for finding in findings)
+
+
+def describe_mismatch(error: "jsonschema.ValidationError | jsonschema.SchemaError") -> str:
+    """Where a value breaks a JSON Schema, and how."""
+    return f"{show_place(list(error.absolute_path))} {schema_rule_broken(error)}"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

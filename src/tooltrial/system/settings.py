@@ -22,4 +22,4 @@ class TypedSettings(BaseModel):
         try:
             return cls.model_validate(settings)
         except ValidationError as error:
-            raise InputError(f"Bad setting: {describe_invalid(error)}") from None
+            raise InputError(f"Bad setting: {describe_invalid(error, cls)}") from None

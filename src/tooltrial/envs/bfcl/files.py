@@ -125,7 +125,7 @@ def _checked(kind: type[Row], place: str, row: dict[str, Any]) -> Row:
     try:
         return kind.model_validate(row)
     except ValidationError as error:
-        raise InputError(f"{place} is not in BFCL's format: {describe_invalid(error)}") from None
+        raise InputError(f"{place} is not in BFCL's format: {describe_invalid(error, kind)}") from None
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -141,7 +141,8 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             row = json.loads(line, parse_constant=_refuse_constant)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{place} is not JSON ({error}). A BFCL file has one object on each line.") from None
+            cause = f"at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            raise InputError(f"{place} is not JSON ({cause}). A BFCL file has one object on each line.") from None
         if not isinstance(row, dict):
             raise InputError(f"{place} is no JSON object. A BFCL file has one on each line.")
         yield place, row

@@ -101,7 +101,7 @@ def spec_of(task: Task) -> TaskSpec:
     try:
         spec = TaskSpec.model_validate(given)
     except ValidationError as error:
-        raise InputError(f"Task '{one_line(task.id)}': {describe_invalid(error)}.") from None
+        raise InputError(f"Task '{one_line(task.id)}': {describe_invalid(error, TaskSpec)}.") from None
     remember_setting("repo", spec.repo)
     return spec
 

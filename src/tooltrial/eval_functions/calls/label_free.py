@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
@@ -18,7 +18,7 @@ from tooltrial.records.score import Score
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall, Trial
-from tooltrial.system.errors import describe
+from tooltrial.system.errors import describe, describe_mismatch
 
 # After any other status the call never got its reply, so sending it again is a retry.
 _SETTLED = ("ok", "error", "malformed", "unknown_tool")
@@ -46,9 +46,11 @@ def _argument_fault(call: ToolCall, tools: Sequence[ToolDefinition]) -> str | No
         raise _CannotCheck("its schema is not known")
     try:
         error = best_match(_validator(as_json(definition.input_schema)).iter_errors(call.args))
+    except SchemaError as failure:
+        raise _CannotCheck(f"its schema cannot be used ({shorten(describe_mismatch(failure))})") from None
     except Exception as failure:  # a server's schema can be broken in any way
         raise _CannotCheck(f"its schema cannot be used ({shorten(describe(failure).splitlines()[0])})") from None
-    return None if error is None else f"{error.json_path}: {shorten(error.message)}"
+    return None if error is None else shorten(describe_mismatch(error))
 
 
 def _valid_arguments(task: Task, trial: Trial, context: ScoringContext) -> Score | None:

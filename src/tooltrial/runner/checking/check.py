@@ -12,7 +12,7 @@ from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.tools import ToolDefinition
-from tooltrial.report.changes.tools import describe_change, tool_changes
+from tooltrial.report.changes.tools import offer_changes
 from tooltrial.report.numbers import counted
 from tooltrial.runner.checking.expected_calls import check_expected_calls
 from tooltrial.runner.checking.preflight import destructive_warning, provider_refusals, unknown_labels
@@ -20,6 +20,7 @@ from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.open_arms import open_arms
 from tooltrial.system.errors import InputError, RunError
+from tooltrial.system.findings import schema_rule_broken
 
 
 @dataclass
@@ -33,6 +34,8 @@ async def check(
 ) -> CheckReport:
     report = CheckReport()
     plan = _plan(experiment, report)
+    for text in plan.warnings:
+        progress.warning(text)
     try:
         async with open_arms(plan, progress, with_models=False) as opened:
             report.arms = [info for info in opened.infos.values() if info.arm.backend]
@@ -109,7 +112,7 @@ def _schema_problems(tool: ToolDefinition) -> Iterator[str]:
         try:
             validator_for(schema, default=Draft202012Validator).check_schema(schema)
         except SchemaError as error:
-            yield f"its {kind} schema is not valid JSON Schema at {error.json_path}: {error.message}."
+            yield f"its {kind} schema is not valid JSON Schema at {error.json_path}: it {schema_rule_broken(error)}."
 
 
 def _changes(against: RunFolder, arms: list[ArmInfo]) -> Iterator[Finding]:
@@ -117,9 +120,7 @@ def _changes(against: RunFolder, arms: list[ArmInfo]) -> Iterator[Finding]:
     pairs = [(stored[info.arm.base_name], info) for info in arms if info.arm.base_name in stored]
     if not pairs:
         raise InputError(f"{against.path} has no arm with tools in common with this set-up.")
-    changes = dict.fromkeys(
-        describe_change(change) for old, new in pairs for change in tool_changes(old.tools, new.tools)
-    )
+    changes = dict.fromkeys(change for old, new in pairs for change in offer_changes(old, new))
     subject = f"Since {against.path}"
     yield from (Finding("warning", subject, change) for change in changes)
     if not changes:

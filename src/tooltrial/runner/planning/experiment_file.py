@@ -33,7 +33,7 @@ def load_experiment(path: Path | str | None = None, **flags: Any) -> Experiment:
     try:
         return Experiment.model_validate(settings)
     except ValidationError as error:
-        raise InputError(f"{path or 'Bad settings'}: {describe_invalid(error)}") from None
+        raise InputError(f"{path or 'Bad settings'}: {describe_invalid(error, Experiment)}") from None
 
 
 def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -46,6 +46,9 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             and (key, path) != ("few_shot", NO_EXAMPLES)
         ):
             anchored[key] = str(folder / Path(path).expanduser())
+    if isinstance(python := settings.get("python"), str | Path):  # a path, or a bare command such as python3.12
+        path = folder / Path(python).expanduser()  # never resolved: a venv's python is a link
+        anchored["python"] = str(path if "/" in str(python) or path.exists() else python)
     for key in _CODE_KEYS:
         if settings.get(key) is not None:
             anchored[key] = _anchor_code(settings[key], folder)

@@ -29,6 +29,16 @@ _KNOWN_TAGS = (None, *_TEXT_TAGS, *(_TAG + name for name in ("int", "float", "bo
 # "Close issue #5" and "#FF0000" lose their end to a comment. A comment that is meant has a space after the sign.
 _LIKELY_TEXT = re.compile(r"[ \t]+#(?:[0-9]|[0-9a-fA-F]{6}\b)")
 _LIKELY_VALUE = re.compile(r"[ \t]+#\w")
+_CAUSES = {
+    "mapping values are not allowed": "text that holds ': ' needs quotes, or the line is indented too far",
+    "escape": "inside double quotes a backslash must be written twice; or use single quotes",
+    "quoted scalar": "the quote that opens in line {} is not closed",
+    "flow": "the bracket that opens in line {} is not closed, or a comma is missing",
+    "simple key": "line {} lacks the ': ' between a name and its value",
+    "cannot start any token": "text that starts with @, ` or % needs quotes",
+    "while parsing a block": "it does not line up with what starts in line {}, or text follows a closing quote",
+}
+_ANY_CAUSE = "check its indentation, and put text that starts with a sign in quotes"
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -55,17 +65,16 @@ def parse_yaml_documents(text: str, source: str) -> list[Any]:
 
 
 def _cause(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
-    """The parser's finding, without its excerpt, which may hold a secret."""
+    """The parser's finding in our words, without its excerpt, which may hold a secret."""
     if re.match(r" *[\t\xa0]", "".join(text.split("\n")[line - 1 : line])):
         return "the line is indented with a tab or a no-break space; use plain spaces"
     if re.search(r"(?m)^ *+(- )?\w*+[:-]\xa0", text):
         return "a no-break space follows a ':' or '-' here or nearby; use a plain space"
     if "nesting depth" in str(error.problem):  # the parser's own limit, met while it looks ahead
         return TOO_DEEP
-    if "mapping values are not allowed" in str(error.problem):
-        return "text that holds ': ' needs quotes, or the line is indented too far"
-    begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-    return f"{error.problem}{begun}"
+    found = f"{error.problem} {error.context}"
+    begun = error.context_mark.line + 1 if error.context_mark else line
+    return next((cause for words, cause in _CAUSES.items() if words in found), _ANY_CAUSE).format(begun)
 
 
 class _Builder:
