@@ -22,6 +22,8 @@ def dry_run_command(experiment: Experiment) -> None:
     if plan.experiment.replay:
         raise InputError("A replay spends nothing, so there is nothing for --dry-run to estimate.")
     with redirect_stdout(sys.stderr):
+        for warning in plan.warnings:
+            Notices().warning(warning)
         estimates = run_until_signal(estimate(plan, Notices()))
     figures = (Column(title, justify="right") for title in ("Trials", "Input tokens", "Output tokens", "Cost"))
     table = Table(Column("Arm", overflow="fold"), *figures, box=box.SIMPLE)

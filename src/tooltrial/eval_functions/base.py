@@ -39,7 +39,7 @@ class ScoringContext:
 
     @classmethod
     def of(cls, arm: ArmInfo, trial: Trial, judge: Judge | None = None) -> Self:
-        tools = arm.tools if trial.tools is None else trial.tools
+        tools = arm.tools_in(trial)
         return cls(tools, arm.has_tools, judge, bool(tools) and not arm.arm.is_outside)
 
     def lacks(self, label: str) -> bool:

@@ -9,6 +9,7 @@ SCORERS: Plugins[Scorer] = Plugins(
     "scorer",
     {
         "answer_match": f"{_HERE}.answers.scorers:answer_match",
+        "assertions": f"{_HERE}.answers.assertions:assertions",
         "correct_result": f"{_HERE}.answers.scorers:correct_result",
         "tool_selection_accuracy": f"{_HERE}.calls.scorers:tool_selection_accuracy",
         "calls_match": f"{_HERE}.calls.scorers:calls_match",

@@ -1,14 +1,26 @@
 """A task: one question, with what counts as right."""
 
-from typing import Any, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
+
+from tooltrial.system.checked import Checked
 
 # Text keeps a label as typed: "1.10" asks for two decimals, which the number 1.1 cannot say.
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
+EXACT_LIST = "equals-list"
+ASSERTION = re.compile(rf"(?s)(?:(?:not-)?(?:i?contains(?:-any|-all)?|starts-with)|{EXACT_LIST}):[\s,]*+.+")
 
 
-class ExpectedCall(BaseModel):
+class EarlierMessage(Checked):
+    model_config = ConfigDict(extra="forbid")
+
+    role: Literal["system", "user", "assistant"]
+    content: str = Field(min_length=1)
+
+
+class ExpectedCall(Checked):
     model_config = ConfigDict(extra="forbid")
 
     tool: str
@@ -18,7 +30,7 @@ class ExpectedCall(BaseModel):
     """What the server should return; only `tooltrial check` reads it."""
 
 
-class Task(BaseModel):
+class Task(Checked):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     id: str = Field(min_length=1)
@@ -36,12 +48,23 @@ class Task(BaseModel):
     group: str | None = None
     cluster: str | None = None
     """Tasks with one value, such as paraphrases, count as one unit in the statistics."""
+    history: list[EarlierMessage] | None = None
+    """Sent to the model before the question."""
+    assertions: list[str] | None = None
+    """Such as "icontains: lyon". All must hold, and `expected` as well."""
     metadata: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("id", "group", "cluster", mode="before")
     @classmethod
     def _number_as_text(cls, value: object) -> object:
         return str(value) if isinstance(value, int | float) else value
+
+    @field_validator("assertions")
+    @classmethod
+    def _known_assertions(cls, assertions: list[str] | None) -> list[str] | None:
+        if not all(map(ASSERTION.fullmatch, assertions or ())):
+            raise ValueError("each must be a known type and a value, such as 'icontains: lyon'")
+        return assertions
 
     def as_in_run_of(self, stored: "Task") -> Self:
         """A run from before `cluster` was a field stored it as metadata, and goes on that way."""

@@ -54,7 +54,7 @@ class DatabaseEnv(Env):
 
     def default_arms(self, user: UserServers, tasks: Sequence[Task]) -> list[str]:
         left_out = {"nl"} if user.from_mcp_config else set()
-        if tasks and all(task.expected is None for task in tasks):
+        if tasks and all(task.expected is None and not task.assertions for task in tasks):
             left_out.add("none")
         return [name for name in super().default_arms(user, tasks) if name not in left_out]
 
@@ -138,5 +138,5 @@ def _database_name(task: Task | None) -> str:
         raise InputError("{db} is filled from a task's db_name, and there is no task here. Name one database.")
     name = str(task.metadata.get("db_name") or "")
     if not _DATABASE_NAME.fullmatch(name):
-        raise InputError(f"To fill {{db}}, task '{task.id}' needs a db_name of letters, digits and _ . -")
+        raise InputError(f"To fill {{db}}, task '{task.id}' needs a db_name or db_id of letters, digits and _ . -")
     return name

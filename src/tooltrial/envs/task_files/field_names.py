@@ -7,7 +7,7 @@ from functools import lru_cache
 NAMES = {
     "id": ("id", "unique_id", "instance_id", "task_id"),
     "question": ("question", "prompt", "input", "problem_statement"),
-    "expected": ("expected", "expected_output", "expected_answer", "answer"),
+    "expected": ("expected", "expected_output", "expected_answer", "answer", "final_answer"),
     "tolerance": ("tolerance",),
     "tool": ("tool", "expected_tool"),
     "expected_calls": ("expected_calls", "expected_tools"),

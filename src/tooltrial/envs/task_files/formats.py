@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from tooltrial.envs.task_files.delimited import read_delimited
 from tooltrial.envs.task_files.field_names import field_of, folded
+from tooltrial.envs.task_files.history import messages_in
 from tooltrial.envs.task_files.rows import Row
+from tooltrial.envs.task_files.xml_pairs import holds_pairs, rows_of_pairs
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
 from tooltrial.system.text_files.decoding import decode, read_bytes
@@ -34,7 +36,8 @@ def read_rows(path: Path) -> list[Row]:
         from tooltrial.envs.task_files.workbooks import rows_of_workbook
 
         return rows_of_workbook(data, path)
-    return rows_of_text(decode(data, path).text, path)
+    text = decode(data, path).text
+    return rows_of_pairs(text, path) if holds_pairs(text) else rows_of_text(text, path)
 
 
 def rows_of_text(text: str, path: Path) -> list[Row]:
@@ -50,8 +53,8 @@ def rows_of_text(text: str, path: Path) -> list[Row]:
 
 
 def format_of(text: str, path: Path) -> Format:
-    if re.match(r"(?i)\s*+<(!doctype|html|\?xml|table)", text):
-        raise InputError(f"{path} is a web page or XML. Use JSON, JSON Lines, YAML, CSV, TSV or xlsx.")
+    if re.match(r"(?i)\s*+<(!doctype|html|\?xml|table)", text) or path.suffix.lower() == ".xml":
+        raise InputError(f"{path} is a web page, or XML without <qa_pair>. Use JSON, YAML, CSV, TSV or xlsx.")
     by_suffix = SUFFIXES.get(path.suffix.lower())
     if (_JSON_LINES if by_suffix == "yaml" else _JSON).match(text):
         return "json"
@@ -85,7 +88,10 @@ def key_of_rows(document: Any, path: Path) -> str | None:
 
 
 def _has_question(item: Any) -> bool:
-    return isinstance(item, dict) and any(field_of(name) == "question" for name in item)
+    return isinstance(item, dict) and any(
+        field_of(name) == "question" or (folded(name) == "messages" and messages_in(value))
+        for name, value in item.items()
+    )
 
 
 def _rows(documents: list[tuple[str, Any]], path: Path) -> list[Row]:

@@ -33,13 +33,13 @@ def from_cell(field: str, cell: str) -> Any:
         raise ValueError(f"""is {cell}, {doubt}, or ["{cell}"] for the text""")
     if field in ("expected", "tool") and cell.startswith("["):
         try:
-            return _json(cell)
+            return json_in(cell)
         except ValueError:
             if field == "tool" or _LIST_OF_TEXT.fullmatch(cell):
                 raise
     if field == "tool" and len(names := _names(cell)) > 1:
         return names
-    return _json(cell) if field == "metadata" and cell.startswith("{") else cell
+    return json_in(cell) if field == "metadata" and cell.startswith("{") else cell
 
 
 def doubt_about(label: str) -> str | None:
@@ -57,7 +57,7 @@ def final_value(worked_answer: Any) -> str | None:
     return found[1].replace(",", "") if found else None
 
 
-def _json(text: str) -> Any:
+def json_in(text: str) -> Any:
     try:
         return parse_json(text, "the cell")
     except InputError as error:
@@ -97,7 +97,7 @@ def _tool(value: Any) -> str | list[str] | None:
 
 def _calls(value: Any) -> list[dict[str, Any]]:
     if isinstance(value, str):
-        value = _names(value) if re.fullmatch(r"[\w./,;|\s-]+", value) else _json(value)
+        value = _names(value) if re.fullmatch(r"[\w./,;|\s-]+", value) else json_in(value)
     return [_call(call) for call in (value if isinstance(value, list) else [value])]
 
 
@@ -112,7 +112,7 @@ def _call(given: Any) -> dict[str, Any]:
         if name in call or (name is None and folded(key) not in _CALL_NOTES):
             raise ValueError(f"has a call with the key '{one_line(key)}'; a call has 'tool', 'args' and 'result'")
         if name:
-            call[name] = plain(_json(value) if name == "args" and isinstance(value, str) else value)
+            call[name] = plain(json_in(value) if name == "args" and isinstance(value, str) else value)
     return call
 
 

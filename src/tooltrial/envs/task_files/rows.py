@@ -17,6 +17,8 @@ class Row:
     """Its position among the rows, from 1."""
     columns: tuple[str, ...] = ()
     """The header, where the row is a table's."""
+    has_exact_lists: bool = False
+    """Whether its format takes a label such as "a, b" for just those items, in that order."""
 
     @property
     def names(self) -> tuple[str, ...]:

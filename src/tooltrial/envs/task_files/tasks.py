@@ -12,9 +12,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from tooltrial.envs.task_files.dates import settle_date_order
-from tooltrial.envs.task_files.field_names import LATER_FIELDS, NAMES, field_of, folded
+from tooltrial.envs.task_files.field_names import NAMES, field_of, folded
 from tooltrial.envs.task_files.formats import read_rows
+from tooltrial.envs.task_files.history import take_history
 from tooltrial.envs.task_files.labels import READERS, final_value, from_cell
+from tooltrial.envs.task_files.other_names import add_database_names, take_assertions
+from tooltrial.envs.task_files.promptfoo import assertion_columns, is_assertion
 from tooltrial.envs.task_files.rows import Row
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError, describe_invalid
@@ -23,8 +26,9 @@ from tooltrial.system.text_files.values import plain
 
 _log = logging.getLogger(__name__)
 
-_GRADED_BY = ("expected", "expected_calls", "sql", "check")
-_SPELLINGS = {folded(name): name for field in (*_GRADED_BY, "tool", "tolerance", "question") for name in NAMES[field]}
+_LABELS = ("expected", "expected_calls", "sql", "check")
+_GRADED_BY = (*_LABELS, "assertions")
+_SPELLINGS = {folded(name): name for field in (*_LABELS, "tool", "tolerance", "question") for name in NAMES[field]}
 _LIKELY_LABELS = ("groundtruth", "gold", "goldanswer", "target", "reference", "label", "correctanswer", "solution")
 _SQL = re.compile(r"(?i)[\s(]*(select|with)\b")
 
@@ -44,6 +48,7 @@ def read_tasks(path: Path) -> list[Task]:
     unclustered = (row for row, task in zip(rows, tasks, strict=True) if task.cluster is None and task.metadata)
     if any(row.get("cluster") is not None and "cluster" not in names_in(row) for row in unclustered):
         _log.warning("%s: 'cluster' is kept as metadata where it is not one name or number.", path)
+    _warn_of_other_formats(rows, tasks, path)
     _warn_of_twin_spellings([task.group for task in tasks], "groups", path)
     _warn_of_twin_spellings([task.cluster for task in tasks], "clusters", path)
     return tasks
@@ -66,14 +71,14 @@ def task_from_row(row: Row) -> Task:
     try:
         return Task.model_validate(plain(row.fields) if _is_stored_task(row) else _task_fields(row))
     except ValidationError as error:
-        raise row.error(f"{one_line(describe_invalid(error), 400)}.") from None
+        raise row.error(f"{one_line(describe_invalid(error, Task), 400)}.") from None
 
 
 def names_in(row: Row) -> dict[str, str]:
     """For each field of a task that the row has, the row's name for it."""
     found: dict[str, list[str]] = {}
     for name in row.names:
-        if field := field_of(name):
+        if (field := field_of(name)) and not _is_other_data(name, row):
             found.setdefault(field, []).append(name)
     clusters = [row.fields.get(name) for name in found.get("cluster", ())]
     if len(clusters) > 1 or any(isinstance(value, list | dict | bool) for value in clusters):
@@ -82,6 +87,18 @@ def names_in(row: Row) -> dict[str, str]:
     if folded(names.get("sql", "")) == "query" and row.get("db_name") is None and not _SQL.match(str(row.get("query"))):
         del names["sql"]  # in other data sets, the words for a search engine
     return names
+
+
+def _is_other_data(name: str, row: Row) -> bool:
+    """Spider's `sql` is its `query`, parsed. GAIA's test set has "?" for every answer."""
+    value = row.fields.get(name)
+    if folded(name) == "sql":
+        return row.get("query") is not None and (isinstance(value, dict) or str(value).startswith("{"))
+    if folded(name) == "finalanswer":
+        return value == "?" or any(
+            isinstance(item, list | dict) for item in (value if type(value) is list else [value])
+        )
+    return False
 
 
 def _preferred(field: str, candidates: list[str], row: Row) -> str:
@@ -97,18 +114,22 @@ def _preferred(field: str, candidates: list[str], row: Row) -> str:
 def _is_stored_task(row: Row) -> bool:
     """A line of a run's tasks.jsonl is taken exactly as it is."""
     fields = row.fields
-    has_all = not row.columns and fields.keys() | LATER_FIELDS == Task.model_fields.keys()
-    return has_all and fields["metadata"] is not None and isinstance(fields.get("cluster"), str | None)
+    has_all = not row.columns and fields.keys() | {"cluster", "history", "assertions"} == Task.model_fields.keys()
+    is_whole = has_all and ("history" in fields) == ("assertions" in fields)
+    return is_whole and fields["metadata"] is not None and isinstance(fields.get("cluster"), str | None)
 
 
 def _task_fields(row: Row) -> dict[str, Any]:
     names = names_in(row)
     fields = {field: value for field, name in names.items() if (value := _value(row, field, name)) is not None}
+    others = {name: plain(value) for name, value in row.fields.items() if name not in names.values()}
+    take_history(row, fields, others)
     if "question" not in fields:
         raise row.error(_why_no_question(row, names))
-    others = {name: plain(value) for name, value in row.fields.items() if name not in names.values()}
     if folded(names.get("expected", "")) == "answer" and (final := final_value(fields.get("expected"))):
         others[names["expected"]], fields["expected"] = fields["expected"], final
+    take_assertions(row, names.get("expected", ""), fields, others)
+    add_database_names(row, others)
     if not fields.keys() & _GRADED_BY:
         _refuse_mistyped_label(row, others, fields)
     metadata = fields.pop("metadata", {})
@@ -143,6 +164,19 @@ def _refuse_mistyped_label(row: Row, others: dict[str, Any], fields: dict[str, A
         meant = _meant(name)
         if value is not None and meant and field_of(meant) in _GRADED_BY and field_of(meant) not in fields:
             raise row.error(f"the task has no label, and '{one_line(name)}' is no known field. Did you mean '{meant}'?")
+
+
+def _warn_of_other_formats(rows: Sequence[Row], tasks: Sequence[Task], path: Path) -> None:
+    if assertion_columns(rows[0]):
+        names = dict.fromkeys(name for task in tasks for name in task.metadata if not name.startswith("__"))
+        if shown := one_line(", ".join(names), 200):
+            _log.warning("%s: the model is sent the question, and no other variable (%s).", path, shown)
+    elif label := next((str(task.expected) for task in tasks if is_assertion(str(task.expected))), None):
+        message = "%s: '%s' is taken as the answer itself. For promptfoo's assertions, name the column '__expected'."
+        _log.warning(message, path, one_line(label))
+    pairs = zip(rows, tasks, strict=True)
+    if any(task.expected is None and row.get("final_answer") is not None for row, task in pairs):
+        _log.warning("%s: 'Final answer' grades nothing where it is '?' or an object.", path)
 
 
 def _warn_of_twin_spellings(names: Sequence[str | None], kind: str, path: Path) -> None:

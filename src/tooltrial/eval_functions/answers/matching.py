@@ -97,6 +97,8 @@ def label_text(label: Label) -> str:
 
 
 def show_expected(task: Task) -> str:
+    if task.assertions and task.expected is None:
+        return shorten("; ".join(task.assertions))
     labels = listing([shorten(label_text(label)) for label in task.accepted_answers], " or ")
     return f"{labels} ± {task.tolerance:g}" if task.tolerance else labels
 

@@ -42,6 +42,7 @@ def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
         calls = 1 if task.expected_calls is None else len(task.expected_calls)
         turns = 1 + calls if arm.backend and not arm.first_turn_only else 1
         prompt = prefix + _tokens(plan.envs[arm.name].question(task))
+        prompt += sum(_tokens(message.content) for message in task.history or ())
         for turn in range(turns):
             usage = Usage(
                 input_tokens=prompt + turn * (TOKENS_PER_REPLY + TOKENS_PER_RESULT), output_tokens=TOKENS_PER_REPLY
@@ -54,7 +55,7 @@ def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
 
 def _prefix_tokens(info: ArmInfo) -> int:
     examples = examples_for(info.arm.examples, info.tools)
-    texts = [info.arm.system_prompt, *(message.text for message in examples)]
+    texts = [info.arm.system_prompt + info.instructions, *(message.text for message in examples)]
     texts += [call.name + json.dumps(call.args) for message in examples for call in message.calls]
     return sum(map(_tokens, texts)) + sum(map(definition_tokens, info.tools))
 

@@ -57,6 +57,10 @@ class Grader:
         if name == "check" and name not in self._env.scorers:
             able = " or ".join(env for env in ENVS.names() if name in ENVS.get(env).scorers)
             raise InputError(f"Task '{task.id}' has a check command, which only --env {able} runs.")
+        if task.assertions:
+            if name not in (None, _MATCHED, "calls_match"):
+                raise InputError(f"Task '{task.id}' is graded by {name}, so its assertions would not count.")
+            name = "assertions"
         if name == _MATCHED and self._has_judge:
             name = _JUDGED
         return registered_scorer(name) if name else None
@@ -90,7 +94,7 @@ class Grader:
 
 
 def _is_stored_masked(task: Task, trial: Trial) -> bool:
-    labels = [task.expected, task.sql, *(call.args for call in task.expected_calls or [])]
+    labels = [task.expected, task.assertions, task.sql, *(call.args for call in task.expected_calls or [])]
     graded = [*labels, trial.answer, *(call.args for call in trial.calls)]
     return graded != list(map(redact_data, graded))
 

@@ -1,0 +1,53 @@
+"""What a run's tasks hold that its arms will not be given."""
+
+from collections.abc import Iterator, Sequence
+
+from tooltrial.envs.base import Env
+from tooltrial.envs.task_files.field_names import folded
+from tooltrial.records.arm import Arm
+from tooltrial.records.task import Task
+from tooltrial.system.errors import InputError
+from tooltrial.system.terminal import one_line
+
+_NOT_SHOWN = "is not shown to the model. Put what it needs into the question"
+_UNUSED = {
+    "names a file that the model is not given": "file_name file_path attachment attachments image images image_url",
+    _NOT_SHOWN: "instructions instruction evidence context choices options system system_prompt __prefix __suffix",
+    "is not sent to the model. Earlier messages are a list of {role, content} named 'history', which holds only text "
+    "and ends before the question": "history messages chat_history conversation",
+    "is not played, since a trial has one question and no simulated user": "turns user user_scenario",
+    "is not run": "setup_calls check_calls",
+    "grades nothing": "assert assertions rubric __threshold __config __providerOutput",
+}
+_CONSEQUENCES = {folded(name): consequence for consequence, names in _UNUSED.items() for name in names.split()}
+_ONLY_PROMPTFOO = ("prefix", "suffix", "threshold", "config")
+
+
+def refuse_unsendable(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
+    task = next((task for task in tasks if task.history), None)
+    arm = next((arm for arm in arms if arm.is_outside), None)
+    if task and arm:
+        raise InputError(
+            f"Task '{one_line(task.id)}' has a 'history', which the deployed agent of the arm '{arm.name}' cannot "
+            "take: it is sent only the question. Leave out that arm, or such tasks."
+        )
+
+
+def unused_field_warnings(tasks: Sequence[Task], env: Env) -> Iterator[str]:
+    """Metadata that probably changes what a task means."""
+    holders: dict[str, list[str]] = {}
+    for task in tasks:
+        for name, value in task.metadata.items():
+            if _matters(name) and value not in (None, "", [], {}) and not _is_shown(name, task, env):
+                holders.setdefault(name, []).append(task.id)
+    for name, ids in holders.items():
+        more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
+        yield f"In task '{one_line(ids[0])}'{more}, '{one_line(name)}' {_CONSEQUENCES[folded(name)]}."
+
+
+def _is_shown(name: str, task: Task, env: Env) -> bool:
+    return _CONSEQUENCES[folded(name)] == _NOT_SHOWN and str(task.metadata[name]).strip() in env.question(task)
+
+
+def _matters(name: str) -> bool:
+    return folded(name) in _CONSEQUENCES and (folded(name) not in _ONLY_PROMPTFOO or name.startswith("__"))
