@@ -36,7 +36,7 @@ def mend(text: str, request_id: int | None = None) -> str | None:
         return clean
     if not _is_reply(data := json.loads(clean)):
         return None
-    if request_id is None and str(data.get("id")).isdecimal():
+    if request_id is None and re.fullmatch(r"\d{1,18}", str(data.get("id"))):
         request_id = int(data["id"])
     if error := data.get("error"):
         message = error.get("message", error) if isinstance(error, dict) else error
