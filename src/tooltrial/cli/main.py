@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -19,6 +20,7 @@ INTERRUPTED = 130
 _COMMANDS = {
     "serve": ("servers", "Serve an env's tools, or your file's, to any MCP client."),
     "check": ("check", "Test servers, tools and tasks without spending a token."),
+    "login": ("login", "Log in to a remote MCP server with OAuth."),
     "report": ("stored_runs", "Rebuild a run's reports."),
     "compare": ("stored_runs", "Compare two runs, task by task."),
     "score": ("stored_runs", "Grade a stored run again."),
@@ -111,7 +113,12 @@ class _Warnings(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name.startswith("tooltrial") or os.environ.get("TOOLTRIAL_DEBUG"):
-            _tell(f"Warning: {record.getMessage()}")
+            _warn_once(record.getMessage())
+
+
+@cache  # a config is read once for each arm
+def _warn_once(text: str) -> None:
+    _tell(f"Warning: {text}")
 
 
 def _tell(text: str) -> None:

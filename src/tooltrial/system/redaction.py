@@ -6,6 +6,7 @@ first, or cuts with `clip`.
 
 import os
 import re
+from bisect import insort
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -48,8 +49,9 @@ def remember_secret(value: str) -> None:
     for form in {value, unquote(value), re.sub(r"(?i)^(bearer|basic|token) +", "", value)}:
         if len(form) >= _MIN_SECRET_LENGTH and form not in remembered_secrets():
             anchor = max(re.findall("[A-Za-z0-9]*", form), key=len)
-            _secrets.append(_Secret(form, anchor, pattern_of(form), is_plain_word(form)))
-            _secrets.sort(key=lambda secret: -len(secret.value))
+            # Tokens arrive while other threads mask, and to those a list that is being sorted looks empty.
+            secret = _Secret(form, anchor, pattern_of(form), is_plain_word(form))
+            insort(_secrets, secret, key=lambda known: -len(known.value))
 
 
 def remember_setting(name: str, value: str) -> None:

@@ -3,12 +3,16 @@
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
 import httpx
+from mcp.client.auth.utils import extract_scope_from_www_auth
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tooltrial.backends.base import CallRefused, ToolResult
+from tooltrial.backends.mcp.oauth.bearer import Bearer, takes_oauth
+from tooltrial.backends.mcp.oauth.flows import LoginNeeded
 from tooltrial.backends.mcp.stdio import Streams
 from tooltrial.models.failures import retry_after
 from tooltrial.records.tools import ServerSpec
@@ -16,28 +20,41 @@ from tooltrial.servers.signals import Signals
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.terminal import one_line
 
+Fail = Callable[[int, Exception], None]
+
+
+class _Client(httpx.AsyncClient):
+    def __init__(self, spec: ServerSpec, fail: Fail) -> None:
+        # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
+        limits = httpx.Limits(max_connections=None)
+        auth = Bearer(spec) if takes_oauth(spec) else None
+        super().__init__(headers=spec.headers, timeout=None, limits=limits, auth=auth)
+        self._fail = fail
+
+    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        """A response hook would not do: it would hide a 401 from the login, which can mend it."""
+        if request.method != "POST":
+            return await super().send(request, **options)
+        failure: Exception
+        try:
+            response = await super().send(request, **options)
+            if not response.is_error:
+                return response
+            await response.aread()
+            failure = httpx.HTTPStatusError("", request=request, response=response)
+        except (LoginNeeded, CallRefused) as without_token:
+            failure = without_token
+        sent = json.loads(request.content)
+        if "method" in sent and "id" in sent:
+            self._fail(sent["id"], failure)
+        return httpx.Response(httpx.codes.ACCEPTED, request=request)
+
 
 @asynccontextmanager
-async def over_http(spec: ServerSpec, fail: Callable[[int, Exception], None]) -> AsyncIterator[Streams]:
-    """`fail` is told the id of each request that got an error status."""
-
-    async def divert(response: httpx.Response) -> None:
-        if response.is_error and response.request.method == "POST":
-            await response.aread()
-            sent = json.loads(response.request.content)
-            if "method" in sent and "id" in sent:
-                refusal = httpx.Response(
-                    response.status_code,
-                    headers={"retry-after": response.headers.get("retry-after", "")},
-                    text=response.text,
-                )
-                fail(sent["id"], httpx.HTTPStatusError("", request=response.request, response=refusal))
-            response.status_code = httpx.codes.ACCEPTED
-
+async def over_http(spec: ServerSpec, fail: Fail) -> AsyncIterator[Streams]:
+    """`fail` is told the id of each request that got an error status, or no token."""
     assert spec.url is not None
-    # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
-    limits = httpx.Limits(max_connections=None)
-    client = httpx.AsyncClient(headers=spec.headers, timeout=None, limits=limits, event_hooks={"response": [divert]})
+    client = _Client(spec, fail)
     if spec.transport == "sse":
         async with sse_client(spec.url, httpx_client_factory=lambda *_, **__: client) as streams:
             yield streams
@@ -57,7 +74,13 @@ def outcome_of(response: httpx.Response) -> ToolResult | CallRefused:
     if status == 429:
         return CallRefused(said, "outage", 7, pause)
     if status in (403, 503):
-        return CallRefused(said, "turned_away", 3 if status == 503 else 0, pause)
+        return CallRefused(said + missing_scope(response), "turned_away", 3 if status == 503 else 0, pause)
     if status in (502, 504):  # a gateway's word, which does not say what the server did
         return CallRefused(said, "in_flight")
     return ToolResult(f"The server {said}", is_error=True)
+
+
+def missing_scope(response: httpx.Response) -> str:
+    """A sentence, led by a space, if a 403 names the scope that the token lacks."""
+    scope = extract_scope_from_www_auth(response) if response.status_code == 403 else None
+    return f" It wants the scope '{one_line(scope)}': add that to 'scope' under 'oauth', and log in." if scope else ""

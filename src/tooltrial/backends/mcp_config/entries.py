@@ -1,7 +1,6 @@
 """One server's entry in a config. Messages name keys and never values, which may be secrets."""
 
 import io
-import logging
 import os
 import re
 import shlex
@@ -10,14 +9,14 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from tooltrial.backends.mcp_config.host_keys import headers_by_variable, in_our_keys, passed_on
+from tooltrial.backends.mcp_config.oauth_keys import oauth_of
 from tooltrial.backends.mcp_config.secrets import remember_secrets_of
 from tooltrial.backends.mcp_config.variables import Variables
 from tooltrial.records.tools import ServerSpec
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
 from tooltrial.system.text_files import read_text
-
-_log = logging.getLogger(__name__)
 
 Transport = Literal["stdio", "http", "sse"]
 Entry = dict[str, Any]
@@ -30,7 +29,6 @@ _KEYS = (
     *_TRANSPORT_KEYS,
     *_URL_KEYS,
 )
-_TOOL_FILTERS = ("disabledTools", "enabledTools", "includeTools", "excludeTools")
 _RUNNER_FOLDERS = ("{scratch}", "{workspace}")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
@@ -48,7 +46,9 @@ def server_from_entry(name: str, entry: Entry, variables: Variables) -> ServerSp
         entry = entry | {"transport": None} | entry["transport"]
     if entry.get("run_config"):
         entry = entry | _from_run_config(entry["run_config"])
-    _check_keys(name, entry)
+    entry = in_our_keys(name, entry)
+    _check_keys(entry)
+    variables.server = name
     transport = _stated_transport(entry)
     url_key = next((key for key in _URL_KEYS if entry.get(key)), None)
     if url_key and entry.get("command") and transport is None:
@@ -65,15 +65,13 @@ def server_from_entry(name: str, entry: Entry, variables: Variables) -> ServerSp
     return server
 
 
-def _check_keys(name: str, entry: Entry) -> None:
+def _check_keys(entry: Entry) -> None:
     """Each host adds keys of its own, so only a near miss of one of ours is refused."""
     known = {key.lower(): key for key in _KEYS}
     for key in entry:
-        if key in _TOOL_FILTERS and entry[key]:
-            _log.warning("Server '%s': '%s' is not applied. Use --only-tools or --skip-tools.", one_line(name), key)
-        elif key not in _KEYS and key[:1].isalpha():
+        if key not in _KEYS and key[:1].isalpha():
             near = get_close_matches(key.lower(), known, n=1, cutoff=0.8)
-            meant = known[near[0]] if near else {"arguments": "args", "environment": "env"}.get(key)
+            meant = known[near[0]] if near else {"arguments": "args"}.get(key)
             if meant and meant not in entry:
                 raise InputError(f"'{one_line(key)}' is not a known key. Did you mean '{meant}'?")
 
@@ -98,14 +96,16 @@ def _remote_server(name: str, entry: Entry, key: str, transport: Transport | Non
         valid = False
     if not valid or re.search(r"\s", url):
         raise InputError(f"'{key}' must be an address that starts with http:// or https://, without spaces.")
-    headers = {header: value.strip() for header, value in _texts(entry, "headers", variables).items()}
+    headers = _texts(entry, "headers", variables) | headers_by_variable(name, entry)
+    headers = {header: value.strip() for header, value in headers.items()}
     for header, value in headers.items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII):
             raise InputError("a header's name holds a space, a colon or another character that HTTP forbids.")
         if not (value.isascii() and value.isprintable()):
             raise InputError(f"the header '{header}' holds a line break or a character outside ASCII.")
     by_address: Transport = "sse" if address.path.rstrip("/").endswith("/sse") else "http"
-    return ServerSpec(name=name, url=url, transport=transport or by_address, headers=headers)
+    oauth = oauth_of(name, entry, headers, variables)
+    return ServerSpec(name=name, url=url, transport=transport or by_address, headers=headers, oauth=oauth)
 
 
 def _local_server(name: str, entry: Entry, variables: Variables) -> ServerSpec:
@@ -117,7 +117,7 @@ def _local_server(name: str, entry: Entry, variables: Variables) -> ServerSpec:
     command, *args = (variables.fill(_text(word, "args")) for word in words)
     if not command.strip():
         raise InputError("'command' is empty.")
-    env = _env_file(entry, variables) | _texts(entry, "env", variables)
+    env = passed_on(name, entry) | _env_file(entry, variables) | _texts(entry, "env", variables)
     if any("=" in variable or not variable for variable in env) or "\0" in "".join([command, *args, *env.values()]):
         raise InputError("a variable's name is empty or holds '=', or a value holds a NUL character.")
     return ServerSpec(name=name, command=_at_home(command), args=args, env=env, cwd=cwd)
@@ -154,6 +154,8 @@ def _working_folder(entry: Entry, variables: Variables) -> str | None:
     if cwd.startswith(_RUNNER_FOLDERS):
         return cwd
     folder = os.path.normpath(variables.folder / _at_home(cwd))
+    if variables.project and (folder == str(variables.folder) or not os.path.isdir(folder)):  # noqa: PTH112
+        folder = os.path.normpath(variables.project / _at_home(cwd))
     if not any(name in folder for name in _RUNNER_FOLDERS) and not os.path.isdir(folder):  # noqa: PTH112 (never raises)
         raise InputError(f"its 'cwd', {one_line(folder, 300)}, is not a folder.")
     return folder
@@ -184,7 +186,9 @@ def _texts(entry: Entry, key: str, variables: Variables) -> dict[str, str]:
     values = entry.get(key) or {}
     if not isinstance(values, dict):
         raise InputError(f"""'{key}' must be an object, such as {{"NAME": "value"}}.""")
-    return {name: variables.fill(_text(value, key)) for name, value in values.items() if value is not None}
+    return {
+        name: variables.fill_setting(name, _text(value, key)) for name, value in values.items() if value is not None
+    }
 
 
 def _text(value: Any, key: str) -> str:

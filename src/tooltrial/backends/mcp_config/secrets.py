@@ -46,6 +46,8 @@ def _credentials(server: ServerSpec) -> Iterator[str]:
         yield from [value] if is_secret(name, value) else secrets_within(value)
     for secrets in secrets_by_argument(server.args):
         yield from secrets
+    if "client_secret" in server.oauth:
+        yield server.oauth["client_secret"]
 
 
 def as_stored(server: ServerSpec) -> ServerSpec:
@@ -75,7 +77,7 @@ def _digests(server: ServerSpec) -> dict[str, str]:
         return server.digests
     secrets = sorted(_credentials(server))
     parts = {
-        "command": [server.registry or server.command or ""],
+        "command": [server.registry or server.command or "", *filter(None, [server.python])],
         "arguments": server.args,
         "env": [f"{name}={value}" for name, value in sorted(server.env.items())],
         "cwd": [server.cwd or ""],

@@ -13,6 +13,7 @@ from tooltrial.runner.cluster import messages as m
 from tooltrial.runner.cluster.permits import Permits
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.system.errors import RunError
+from tooltrial.system.redaction import remember_secret
 
 
 class WorkerLost(Exception):
@@ -119,6 +120,9 @@ class Link:
             case m.Finished(ticket, trial):
                 if ticket in self._running and not self._running[ticket].done():
                     self._running[ticket].set_result(trial)
+            case m.Secrets(values):
+                for secret in values:
+                    remember_secret(secret)
             case m.Said():
                 self._hear(message)
             case m.PermitWanted() | m.PermitReturned() | m.Succeeded() | m.Throttled():

@@ -70,6 +70,13 @@ class Said:
     text: str
 
 
+@dataclass(repr=False)
+class Secrets:
+    """All that a worker knows. It gets tokens of its own, and the driver does the masking."""
+
+    values: list[str]
+
+
 @dataclass
 class Closed:
     """A worker's last message."""
@@ -78,4 +85,4 @@ class Closed:
 
 
 ToWorker = RunTrial | CancelTrial | Permit | Close
-ToDriver = Ready | Finished | PermitWanted | PermitReturned | Succeeded | Throttled | Said | Closed
+ToDriver = Ready | Finished | PermitWanted | PermitReturned | Succeeded | Throttled | Said | Secrets | Closed

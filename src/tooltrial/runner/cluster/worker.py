@@ -16,7 +16,7 @@ from tooltrial.runner.running.open_arms import OpenArms, open_arms
 from tooltrial.runner.running.provenance import library_versions
 from tooltrial.runner.running.trials import run_trial
 from tooltrial.system.errors import describe
-from tooltrial.system.redaction import redact_message
+from tooltrial.system.redaction import redact_message, remembered_secrets
 
 
 class Worker(Progress):
@@ -28,6 +28,7 @@ class Worker(Progress):
         self._post = self._outbox.put_nowait
         self._trials: dict[int, asyncio.Task[None]] = {}
         self._permits: dict[int, asyncio.Event] = {}
+        self._told_secrets: list[str] = []
 
     async def identify(self) -> tuple[str, dict[str, str]]:
         return f"{socket.gethostname()} (process {os.getpid()})", library_versions()
@@ -56,7 +57,11 @@ class Worker(Progress):
         """Waits for a message, and returns all that there are."""
         first = await self._outbox.get()
         await asyncio.sleep(0)  # trials that woke together post together
-        return [first, *(self._outbox.get_nowait() for _ in range(self._outbox.qsize()))]
+        messages = [first, *(self._outbox.get_nowait() for _ in range(self._outbox.qsize()))]
+        if (secrets := remembered_secrets()) != self._told_secrets:
+            self._told_secrets = secrets
+            messages.insert(0, m.Secrets(secrets))
+        return messages
 
     def notice(self, text: str) -> None:
         self._post(m.Said("notice", text))

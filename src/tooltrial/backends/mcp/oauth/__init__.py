@@ -1,0 +1,1 @@
+"""Logging in to remote servers. The SDK's providers speak the protocol, and are used only to get tokens."""
