@@ -11,6 +11,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tooltrial.backends.base import CallRefused, ToolResult
+from tooltrial.backends.mcp.http_replies import ReplyMender
 from tooltrial.backends.mcp.oauth.bearer import Bearer, takes_oauth
 from tooltrial.backends.mcp.oauth.flows import LoginNeeded
 from tooltrial.backends.mcp.stdio import Streams
@@ -28,7 +29,8 @@ class _Client(httpx.AsyncClient):
         # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
         limits = httpx.Limits(max_connections=None)
         auth = Bearer(spec) if takes_oauth(spec) else None
-        super().__init__(headers=spec.headers, timeout=None, limits=limits, auth=auth)
+        hooks = {"response": [ReplyMender(spec, fail)]}
+        super().__init__(headers=spec.headers, timeout=None, limits=limits, auth=auth, event_hooks=hooks)
         self._fail = fail
 
     async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
