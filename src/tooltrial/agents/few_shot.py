@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class _Example(BaseModel):
 def read_examples(path: Path) -> list[Message]:
     """The dialogues of a few-shot file, one after another."""
     messages: list[Message] = []
+    call_ids = (f"ex{number:07}" for number in count(1))  # nine letters and digits: Mistral accepts no other id
     for number, entry in enumerate(_entries(path), start=1):
         try:
             is_transcript = isinstance(entry, dict) and isinstance(entry.get("messages_display"), str)
@@ -43,7 +45,7 @@ def read_examples(path: Path) -> list[Message]:
             raise InputError(f"{path}, example {number}: {describe_invalid(error)}") from None
         except ValueError as error:
             raise InputError(f"{path}, example {number}: a tool line is not JSON: {error}") from None
-        messages += _as_messages(example, number)
+        messages += _as_messages(example, call_ids)
     return messages
 
 
@@ -60,6 +62,21 @@ def examples_for(examples: Sequence[Message], tools: Sequence[ToolDefinition]) -
             calls = [call.model_copy(update={"name": aliases[call.name]}) for call in message.calls]
             shown.append(message.model_copy(update={"calls": calls}))
     return shown
+
+
+def with_ids_of(stored: Sequence[Message], examples: Sequence[Message]) -> list[Message]:
+    """The examples under the call ids that a run stored, which an earlier release made in another form."""
+    old, new = ([call.id for message in some for call in message.calls] for some in (stored, examples))
+    ids = dict(zip(new, old, strict=True)) if len(old) == len(new) else {}
+    return [
+        message.model_copy(
+            update={
+                "call_id": ids.get(message.call_id or "", message.call_id),
+                "calls": [call.model_copy(update={"id": ids.get(call.id, call.id)}) for call in message.calls],
+            }
+        )
+        for message in examples
+    ]
 
 
 def _dialogues(messages: Sequence[Message]) -> list[list[Message]]:
@@ -101,10 +118,10 @@ def _from_transcript(transcript: str) -> dict[str, Any]:
     return example
 
 
-def _as_messages(example: _Example, number: int) -> list[Message]:
+def _as_messages(example: _Example, call_ids: Iterator[str]) -> list[Message]:
     messages = [Message(role="user", text=example.question)]
-    for turn, step in enumerate(filter(None, example.steps)):
-        calls = {f"example_{number}_{turn}_{index}": call for index, call in enumerate(step)}
+    for step in filter(None, example.steps):
+        calls = {next(call_ids): call for call in step}
         requests = [CallRequest(id=call_id, name=call.tool, args=call.args) for call_id, call in calls.items()]
         messages.append(Message(role="assistant", calls=requests))
         for call_id, call in calls.items():

@@ -9,7 +9,7 @@ from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import ToolCall, Trial, Turn
 from tooltrial.system.tracing.spans import Span, Tracer
 
-_PROVIDERS = {"bedrock": "aws.bedrock"}
+_PROVIDERS = {"bedrock": "aws.bedrock", "google": "gcp.gemini", "azure": "azure.ai.openai"}
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def model_span(parent: Span, system: str, messages: Sequence[Message], turn: Tur
                     "gen_ai.usage.input_tokens": usage.input_tokens,
                     "gen_ai.usage.output_tokens": usage.output_tokens,
                     "gen_ai.usage.cache_read.input_tokens": usage.cache_read_tokens or None,
-                    "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens or None,
+                    "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens or None,
                 }
             )
         if span.wants_content:

@@ -22,6 +22,12 @@ class ModelSettings:
     timeout: float = 300.0
     concurrency: int = 8
     seed: int = 0
+    reasoning_effort: str | None = None
+    api: str | None = None
+    base_url: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)
+    builtin_search: bool = False
+    """Some arm on this model uses the provider's own search."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,8 @@ class Model(ABC):
     """How the names of its environment variables begin, for a cluster's workers."""
     endpoint_variables: tuple[str, ...] = ()
     """Those of them that say where requests go."""
+    known_settings: tuple[str, ...] = ("temperature", "max_output_tokens")
+    """Those of an arm's own settings that it honours. Any other is refused."""
 
     def __init__(self, name: str, settings: ModelSettings) -> None:
         self.name = name
@@ -103,6 +111,11 @@ class Model(ABC):
         """Whether it is sent the images in a tool's result; read after `open`."""
         return False
 
+    @property
+    def warnings(self) -> list[str]:
+        """What may spoil a measurement on it; read after `open`."""
+        return []
+
     async def open(self) -> None:  # noqa: B027
         """Load what is slow and find the credentials; raise a TooltrialError when that fails."""
 
@@ -116,6 +129,10 @@ class Model(ABC):
     def through_langchain(self, prefix: Prefix) -> "Model | None":
         """The same model on its LangChain class, which can stream and take images; None where there is none."""
         return None
+
+    def resampled(self, settings: ModelSettings) -> "Model":
+        """The same model with other settings. A local one should share its memory with it."""
+        return type(self)(self.name, settings)
 
     async def close(self) -> None:  # noqa: B027
         """Release clients and memory."""

@@ -4,6 +4,7 @@ import os
 import re
 
 from tooltrial.models.base import CHAT_MODEL_PREFIX, Model, ModelSettings
+from tooltrial.models.suggestions import suggestion_for
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.plugins import Plugins
 
@@ -15,6 +16,12 @@ PROVIDERS: Plugins[type[Model]] = Plugins(
         "bedrock": "tooltrial.models.bedrock.model:BedrockModel",
         "openai": "tooltrial.models.openai.model:OpenAIModel",
         "local": "tooltrial.models.local.model:LocalModel",
+    },
+    replaceable={
+        "anthropic": "tooltrial.models.anthropic:AnthropicModel",
+        "google": "tooltrial.models.google:GoogleModel",
+        "azure": "tooltrial.models.azure:AzureModel",
+        "ollama": "tooltrial.models.ollama:OllamaModel",
     },
 )
 
@@ -67,6 +74,7 @@ def _unclear(model_id: str) -> str:
     prefix, colon, _ = model_id.partition(":")
     providers = PROVIDERS.names()
     hint = did_you_mean(f"{prefix.lower()}:", [f"{provider}:" for provider in providers]) if colon else ""
+    hint = suggestion_for(model_id) or hint
     others = "".join(f", {provider}:ID" for provider in providers if provider not in _PLAIN_IDS)
     return (
         f"Cannot tell which provider serves the model '{model_id}'.{hint} Give it a prefix: bedrock:ID, "

@@ -15,6 +15,16 @@ from tooltrial.system.terminal import one_line
 _BAD_SETTING = re.compile(
     r"(?i)(does not|doesn't) support (tool|function|system|the temperature)|enable-auto-tool-choice"
     r"|unsupported (parameter|value)|\btemperature\b|maximum tokens you requested|max_tokens is too large"
+    r"|max_tokens: \d+ >|reasoning[_.]effort|v1/responses|support (the effort|thinking)|thinking.level"
+)
+# The status alone misleads: an empty balance is a 429 at OpenAI, and a bad key or model is a 400 elsewhere.
+_FATAL = re.compile(
+    r"(?i)insufficient_quota|billing_(hard_limit|not_active)|arrearage|credit balance|insufficient (balance|credits)"
+    r"|invalid_api_key|api key (not valid|expired)|incorrect api key|location is not supported"
+    r"|model_not_found|model not exist|invalid model|not a valid model|unknown model"
+)
+_ABOUT_THIS_REQUEST = re.compile(
+    r"(?i)request too large|requires moderation|content_filter|context_length_exceeded|invalid_prompt"
 )
 _CONTEXT_FULL = re.compile(
     r"(?i)(exceed|full|too (long|large|many)|longer than|maximum|overflow).{0,60}context(?! deadline)"
@@ -22,10 +32,16 @@ _CONTEXT_FULL = re.compile(
 )
 
 
+def kind_of_refusal(status: int, said: str) -> FailureKind:
+    if _FATAL.search(said):
+        return "fatal"
+    return "rejected" if _ABOUT_THIS_REQUEST.search(said) else kind_of_status(status, said)
+
+
 def kind_of_status(status: int, message: str) -> FailureKind:
     if status >= 500 and _CONTEXT_FULL.search(message):  # some engines call this their own failure
         return "rejected"
-    if status == 429:
+    if status in (429, 529):
         return "throttled"
     if status in (408, 409, 425) or status >= 500:
         return "unavailable"

@@ -2,15 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Protocol
 
 from tooltrial.models.base import Model, ModelFailure, ModelSettings, Prefix, Reply
-from tooltrial.models.catalog import create_model, resolve_model_id
+from tooltrial.models.catalog import create_model, is_local, resolve_model_id
 from tooltrial.models.prices import cost_of, warm_prices
 from tooltrial.models.replies import cut_off_message
 from tooltrial.models.throttle import Gate, Throttle
+from tooltrial.records.arm import Arm
 from tooltrial.records.messages import Message
+from tooltrial.records.tools import ARM_MODEL
 from tooltrial.records.trial import NoAnswer, Turn
 from tooltrial.records.usage import Price, Spend, Usage, known_cost, known_usage
 from tooltrial.servers.signals import Completion, Signals
@@ -45,8 +49,8 @@ class Gateway:
     ) -> None:
         self.model_id = model_id
         self.model = model or create_model(model_id, settings)
-        self._prices = prices
-        self._notice = notice
+        self._prices, self._base_url = prices, settings.base_url
+        self._notice = self.warn = notice
         self.throttle: Gate = Throttle(1 if self.model.is_local else settings.concurrency)
         self._bare_prefix = Prefix()
         self._is_open = False
@@ -60,6 +64,8 @@ class Gateway:
             await self.model.open()
             await in_thread(lambda: warm_prices(self.model_id))
             self._is_open = True
+            for warning in self.model.warnings:
+                self.warn(warning)
 
     async def warm(self, prefix: Prefix, arm_name: str) -> None:
         text = f"The model is reading the prompt and tools of the arm '{arm_name}'. On a CPU that can take minutes."
@@ -74,7 +80,7 @@ class Gateway:
         await self.model.close()
 
     def cost(self, usage: Usage) -> float | None:
-        return cost_of(self.model_id, usage, self._prices)
+        return cost_of(self.model_id, usage, self._prices, self._base_url)
 
     async def ask(
         self, prefix: Prefix, messages: Sequence[Message], turn: Turn, clock: Clock, model: Model | None = None
@@ -157,8 +163,13 @@ class Gateway:
             turn.usage, turn.cost_usd = known_usage(attempts), known_cost(attempts)
 
 
+def model_key(arm: Arm) -> str:
+    """The name of the arm's gateway."""
+    return f"{arm.model} (arm {arm.name})" if arm.model_settings else arm.model
+
+
 class Gateways(dict[str, Gateway]):
-    """One gateway for each model, by its id, so that arms, servers and the judge share its limits."""
+    """One gateway for each model, and for each arm with settings of its own. Those to one endpoint share its limits."""
 
     def __init__(
         self,
@@ -166,22 +177,41 @@ class Gateways(dict[str, Gateway]):
         prices: Mapping[str, Price] | None = None,
         notice: Callable[[str], None] = lambda text: None,
         chat: "BaseChatModel | None" = None,
+        arms: Collection[Arm] = (),
     ) -> None:
-        self._shared = settings, prices or {}, notice
+        self._settings, self._prices, self._notice = settings, prices or {}, notice
+        self._arms = {model_key(arm): arm for arm in arms if arm.model_settings}
+        self._searching = {arm.model for arm in arms if arm.model_options.get("builtin_search")}
+        self._warn_once = cache(notice)
+        self._throttles: dict[tuple[object, ...], Gate] = {}
         if chat is not None:
             from tooltrial.models.langchain.model import LangChainModel, id_of
 
-            self[id_of(chat)] = Gateway(id_of(chat), *self._shared, LangChainModel(chat, settings))
+            self[id_of(chat)] = Gateway(id_of(chat), settings, self._prices, notice, LangChainModel(chat, settings))
 
-    def to(self, model_id: str | None) -> Gateway:
-        model_id = resolve_model_id(model_id)
-        if model_id not in self:
-            self[model_id] = Gateway(model_id, *self._shared)
-        return self[model_id]
+    def to(self, key: str | None) -> Gateway:
+        """By a model's id, or by an arm's `model_key`."""
+        arm = self._arms.get(key or "")
+        model_id = arm.model if arm else resolve_model_id(key)
+        key = model_key(arm) if arm else model_id
+        if key not in self:
+            own = arm.model_settings if arm else {}
+            settings = replace(self._settings, **own, builtin_search=model_id in self._searching)
+            model = self.to(model_id).model.resampled(settings) if own and is_local(model_id) else None
+            gateway = self[key] = Gateway(model_id, settings, self._prices, self._notice, model)
+            gateway.warn = self._warn_once
+            account = model_id, settings.base_url, settings.api_key
+            gateway.throttle = self._throttles.setdefault(account, gateway.throttle)
+        return self[key]
 
-    async def open(self, model_ids: Iterable[str]) -> None:
-        for model_id in model_ids:
-            await self.to(model_id).open()
+    def of(self, arm: Arm) -> Gateway | None:
+        """None for an agent that brings its own model, and before `open`."""
+        return self.get(model_key(arm))
+
+    async def open(self, arm: Arm) -> None:
+        """Its own model, and those that its servers ask."""
+        for key in filter(None, (model_key(arm), *(spec.model for spec in arm.servers if spec.model != ARM_MODEL))):
+            await self.to(key).open()
 
     async def close(self) -> None:
         for gateway in self.values():

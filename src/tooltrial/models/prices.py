@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tooltrial.models.base import CHAT_MODEL_PREFIX
-from tooltrial.models.openai.endpoint import OPENAI_URL, endpoint_url, is_served_by_openai
+from tooltrial.models.openai.endpoint import OPENAI, OPENAI_URL, is_served_by_openai
 from tooltrial.records.usage import Price, Usage
 
 if TYPE_CHECKING:
@@ -19,13 +19,15 @@ _A_MILLION_TOKENS_OF = {
 }
 
 
-def cost_of(model_id: str, usage: Usage | None, own_prices: Mapping[str, Price]) -> float | None:
+def cost_of(
+    model_id: str, usage: Usage | None, own_prices: Mapping[str, Price], base_url: str | None = None
+) -> float | None:
     """US dollars for one request to `provider:name`; None where the usage or the price is unknown."""
     if usage is None:
         return None
     listed_id = model_id.removeprefix(CHAT_MODEL_PREFIX)
     price = own_prices.get(model_id) or own_prices.get(listed_id) or own_prices.get(listed_id.partition(":")[2])
-    return _listed_cost(listed_id, usage) if price is None else _own_cost(price, usage)
+    return _listed_cost(listed_id, usage, base_url) if price is None else _own_cost(price, usage)
 
 
 def warm_prices(model_id: str) -> None:
@@ -43,9 +45,9 @@ def _own_cost(price: Price, usage: Usage) -> float:
     ) / 1e6
 
 
-def _listed_cost(model_id: str, usage: Usage) -> float | None:
+def _listed_cost(model_id: str, usage: Usage, base_url: str | None) -> float | None:
     provider, _, name = model_id.partition(":")
-    listing = None if provider == "local" else _listing(provider, name, endpoint_url())
+    listing = None if provider in ("local", "ollama") else _listing(provider, name, OPENAI.url(base_url))
     return None if listing is None else listing.cost(usage)
 
 
@@ -93,7 +95,7 @@ def _listing(provider: str, name: str, openai_url: str) -> Listing | None:
         try:
             seller = prices.find_provider(None, None, openai_url).id
         except LookupError:
-            if not is_served_by_openai(name):
+            if not is_served_by_openai(name, openai_url):
                 return None
     try:
         return Listing(*prices.find_provider_model(name, None, seller, None))

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
@@ -14,10 +15,24 @@ from tooltrial.records.usage import Usage
 
 UNNAMED_TOOL = "unnamed_tool"
 # Why a reply ended, in each provider's words.
-CUT_OFF = frozenset(
+_CUT_OFF = frozenset(
     {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded", "abort"}
 )
-FILTERED = frozenset({"content_filter", "content_filtered", "guardrail_intervened"})
+_FILTERED = frozenset(
+    {"content_filter", "content_filtered", "guardrail_intervened", "refusal"}
+    | {"safety", "recitation", "language", "blocklist", "prohibited_content", "spii"}
+)
+_BROKEN_OFF = frozenset(
+    {"incomplete", "reasoning_deadline_exceeded", "max_messages", "malformed_model_output"}
+    | {"other", "malformed_response", "missing_thought_signature", "too_many_tool_calls"}
+)
+_BAD_CALL_ENDINGS = ("malformed_function_call", "malformed_tool_use", "unexpected_tool_call")
+# How Groq, Nova, Ollama and Ollama's client fail when the model wrote a call that they cannot read.
+_BAD_CALL_ERROR = re.compile(
+    r"tool_use_failed|invalid sequence as part of ToolUse|error parsing tool call|\bmessage\.tool_calls\.\d+\.function"
+)
+_NAME_IN_CALL = re.compile(r"""(?:<function=|"name":\s*")([\w.-]{1,64})""")
+_UNREAD = "(a call that the provider could not read)"
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>(.*?)</\1>\s*", re.DOTALL)
 
 
@@ -34,16 +49,41 @@ class Draft:
     calls: list[DraftCall]
     usage: Usage | None
     reasoning: list[dict[str, Any]] = field(default_factory=list)
-    cut_off: bool = False
-    filtered: bool = False
+    ending: str = ""
+    """Why it ended, in the provider's words and in lower case."""
+    unread_call: str = _UNREAD
+    """What the model wrote, where the ending says that its call could not be read."""
+
+
+def ending_of_response(status: object, details: Any) -> str:
+    """For the Responses API, where any reason means that the reply is incomplete."""
+    reason = (details or {}).get("reason")
+    if reason in _CUT_OFF | _FILTERED | _BROKEN_OFF:
+        return str(reason)
+    return "incomplete" if reason else str(status or "")
+
+
+def unreadable_call(said: str, body: Any = None) -> Draft | None:
+    """The model's turn, if this error only says that its call could not be read."""
+    if not _BAD_CALL_ERROR.search(said):
+        return None
+    error = body.get("error", body) if isinstance(body, dict) else None
+    written = error.get("failed_generation") if isinstance(error, dict) else None
+    return Draft("", [], None, ending=_BAD_CALL_ENDINGS[0], unread_call=str(written or _UNREAD))
 
 
 def finish(draft: Draft, model: str, prefix: Prefix, messages: Sequence[Message]) -> Reply:
     """Raises ModelFailure for a reply that was stopped early: half an answer must not be graded as a whole one."""
-    if draft.filtered:
+    if draft.ending in _FILTERED:
         raise ModelFailure("rejected", f"The provider's content filter stopped {model}'s reply.", usage=draft.usage)
-    if draft.cut_off and not draft.calls:
+    if draft.ending in _BROKEN_OFF:
+        raise ModelFailure("rejected", f"The provider broke off {model}'s reply: {draft.ending}.", usage=draft.usage)
+    if draft.ending in _CUT_OFF and not draft.calls:
         raise ModelFailure("rejected", cut_off_message(model), usage=draft.usage)
+    has_unread_call = draft.ending.endswith(_BAD_CALL_ENDINGS) and not draft.calls
+    if has_unread_call:
+        named = _NAME_IN_CALL.search(draft.unread_call)
+        draft = replace(draft, calls=[DraftCall(None, named and named[1], _UNREAD)])
     text, reasoning = _whole(draft.text), draft.reasoning
     if thinking := _THINKING.match(text):  # or numbers that the model only considered would be graded
         text, reasoning = text[thinking.end() :], [*reasoning, {"type": "inline", "text": thinking[2].strip()}]
@@ -53,6 +93,8 @@ def finish(draft: Draft, model: str, prefix: Prefix, messages: Sequence[Message]
         calls=_calls(draft, [*prefix.examples, *messages]) if draft.calls else [],
         reasoning=[{**block, "model": model} for block in reasoning],
     )
+    if has_unread_call:
+        message.calls[0].malformed = _whole(draft.unread_call)
     return Reply(message, draft.usage)
 
 
@@ -83,13 +125,12 @@ def _calls(draft: Draft, earlier: Sequence[Message]) -> list[CallRequest]:
     for index, (call_id, name, arguments) in enumerate(draft.calls):
         # Some endpoints give no ids, and some number each turn's calls from zero.
         if not isinstance(call_id, str) or not call_id or call_id in taken:
-            call_id = f"call_{len(earlier)}_{index}"
-        while call_id in taken:
-            call_id += "x"
+            # Nine letters and digits: Mistral accepts no other id.
+            call_id = next(made for number in count(len(taken) + 1) if (made := f"call{number:05}") not in taken)
         taken.add(call_id)
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)
         args = read_arguments(written)
-        if draft.cut_off and index == len(draft.calls) - 1 and not (args and isinstance(arguments, str)):
+        if draft.ending in _CUT_OFF and index == len(draft.calls) - 1 and not (args and isinstance(arguments, str)):
             args = None  # only whole JSON text shows that nothing is missing
         calls.append(
             CallRequest(

@@ -20,6 +20,7 @@ from tooltrial.system.redaction import redact_message
 
 NO_QUESTION = "(the trace does not show the question)"
 _PROVIDERS = {"aws.bedrock": "bedrock", "aws": "bedrock", "amazon_bedrock": "bedrock", "azure.ai.openai": "azure"}
+_PROVIDERS |= dict.fromkeys(("gcp.gemini", "gcp.gen_ai", "google_genai"), "google")
 _COUNTS = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
     "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
@@ -29,6 +30,7 @@ _COUNTS = {
         "llm.token_count.prompt_details.cache_read",
     ),
     "cache_write_tokens": (
+        "gen_ai.usage.cache_write.input_tokens",
         "gen_ai.usage.cache_creation.input_tokens",
         "gen_ai.usage.cache_creation_input_tokens",
         "llm.token_count.prompt_details.cache_write",

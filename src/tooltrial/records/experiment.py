@@ -36,6 +36,8 @@ def _path_or(kind: Any, called: str) -> BeforeValidator:
 EnvSettings = Annotated[dict[str, str], BeforeValidator(_settings_as_text)]
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
 FilePath = Path | str
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Api = Literal["chat_completions", "responses"]
 # Objects are not stored: they may hold secrets, and no file could give them back.
 _AS_NOT_STORED = PlainSerializer(lambda value: value if isinstance(value, Path | str | None) else NOT_STORED)
 Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED, _path_or(list | tuple, "a list of functions and tools")]
@@ -66,6 +68,12 @@ class ArmSpec(_Section):
     like: str | None = None
     """The arm to start from; by default the one of the same name, else `mcp`."""
     model_id: str | None = None
+    base_url: str | None = Field(default=None, min_length=1, repr=False)
+    api_key: str | None = Field(default=None, repr=False)
+    api: Api | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    reasoning_effort: ReasoningEffort | None = None
+    max_output_tokens: int | None = Field(default=None, ge=1)
     set: EnvSettings = Field(default_factory=dict)
     tools: Tools = None
     python: FilePath | None = None
@@ -101,6 +109,9 @@ class Experiment(_Section):
     """A LangChain chat model, in place of `model_id`."""
     temperature: float | None = Field(default=None, ge=0)
     max_output_tokens: int | None = Field(default=None, ge=1)
+    reasoning_effort: ReasoningEffort | None = None
+    api: Api | None = None
+    """This and `reasoning_effort` are for the arms' models, not for a judge."""
     prices: dict[str, Price] = Field(default_factory=dict)
     system_prompt: str | None = None
     few_shot: FilePath | None = None

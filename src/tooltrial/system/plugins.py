@@ -12,9 +12,11 @@ T = TypeVar("T")
 class Plugins(Generic[T]):
     """Maps names to `module:object`; the entry point group `tooltrial.<kind>s` adds more."""
 
-    def __init__(self, kind: str, bundled: dict[str, str]) -> None:
+    def __init__(self, kind: str, bundled: dict[str, str], replaceable: dict[str, str] | None = None) -> None:
+        """`replaceable` names were bundled only later, so a plug-in that has one keeps it."""
         self.kind = kind
         self._bundled = bundled
+        self._replaceable = replaceable or {}
         self._loaded: dict[str, T] = {}
 
     def names(self) -> list[str]:
@@ -30,7 +32,7 @@ class Plugins(Generic[T]):
 
     def _targets(self) -> dict[str, str]:
         installed = {point.name: point.value for point in entry_points(group=f"tooltrial.{self.kind}s")}
-        return self._bundled | {name: target for name, target in installed.items() if name not in self._bundled}
+        return self._bundled | self._replaceable | installed | self._bundled
 
     def _load(self, name: str) -> object:
         if name in self._bundled:

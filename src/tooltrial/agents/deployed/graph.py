@@ -20,7 +20,7 @@ from tooltrial.records.experiment import AgentSpec
 from tooltrial.records.trial import ToolCall, Turn
 from tooltrial.system.errors import InputError, describe
 
-_PROVIDERS = {"amazon_bedrock": "bedrock"}
+_PROVIDERS = {"amazon_bedrock": "bedrock", "google_genai": "google"}
 
 
 class GraphRunner:

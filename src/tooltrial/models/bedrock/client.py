@@ -4,14 +4,17 @@ import os
 from typing import Any
 
 import boto3
+from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from tooltrial.models.base import ModelSettings
+from tooltrial.models.endpoint import NO_KEY, check_key, check_url
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import redact_message, remember_secret, remember_setting
 
 _CONNECT_SECONDS = 10.0
+_URL_VARIABLES = ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL")
 
 
 def create_client(model: str, settings: ModelSettings) -> Any:
@@ -25,15 +28,33 @@ def create_client(model: str, settings: ModelSettings) -> Any:
         tcp_keepalive=True,
         parameter_validation=False,  # Bedrock checks the same, and more
     )
-    for name in ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"):
+    for name in _URL_VARIABLES:
         remember_setting(name, os.environ.get(name, ""))
     try:
         session = boto3.Session()
         region = _region(model, session)
-        _require_credentials(session)
-        return session.client("bedrock-runtime", region_name=region, config=config)
+        key = _own_key(settings, region)
+        if key is None:
+            _require_credentials(session)
+            return session.client("bedrock-runtime", region_name=region, config=config)
+        config = config.merge(Config(signature_version=UNSIGNED))
+        client = session.client("bedrock-runtime", region_name=region, endpoint_url=settings.base_url, config=config)
+        client.meta.events.register("before-send", lambda request, **_: request.headers.update(Authorization=key))
+        return client
     except (BotoCoreError, ClientError, ValueError, OSError) as error:
         raise InputError(redact_message(f"Bedrock cannot be used with these AWS settings: {error}")) from None
+
+
+def _own_key(settings: ModelSettings, region: str) -> str | None:
+    """The header of an arm with an API key or an endpoint of its own, which gets none of the AWS credentials."""
+    usual = next(filter(None, map(os.environ.get, _URL_VARIABLES)), f"https://bedrock-runtime.{region}.amazonaws.com")
+    url = settings.base_url or usual
+    if settings.api_key is None and url.rstrip("/") == usual.rstrip("/"):
+        return None
+    key = (settings.api_key or "").strip()
+    check_url(url, "the arm's base_url", "https://bedrock-runtime.us-east-1.amazonaws.com")
+    check_key(key, "the arm's api_key")
+    return f"Bearer {key or NO_KEY}"
 
 
 def _region(model: str, session: Any) -> str:

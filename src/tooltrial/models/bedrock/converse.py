@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -18,16 +19,19 @@ from langchain_aws import ChatBedrockConverse
 from langchain_core.messages import AIMessage, BaseMessage
 from langsmith import tracing_context
 
-from tooltrial.models.base import ModelSettings, Prefix
+from tooltrial.models.base import Model, ModelSettings, Prefix, Reply
 from tooltrial.models.bedrock.errors import bedrock_failure
-from tooltrial.models.failures import failure, unreadable
+from tooltrial.models.failures import unreadable
 from tooltrial.models.history import own_reasoning, result_text
+from tooltrial.models.hosted import CLAUDE_OUTPUT_TOKENS, check_effort
 from tooltrial.models.langchain.messages import for_provider, system_messages
-from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall, usage_from
-from tooltrial.models.schemas import bedrock_schema
+from tooltrial.models.replies import Draft, DraftCall, finish, unreadable_call, usage_from
+from tooltrial.models.schemas import bedrock_schema, is_claude, is_nova
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.usage import Usage
+from tooltrial.system.concurrency import in_thread
+from tooltrial.system.errors import InputError
 
 _LEGAL_ID = re.compile(r"[a-zA-Z0-9_.:-]{1,64}")
 _SET_ASIDE = "tooltrial_calls_and_usage"
@@ -39,7 +43,8 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
     # An ARN may hide its model. Looking that up would need a further permission, and Converse does not need it.
     base_model = model.rpartition("/")[2] if model.startswith("arn:") else model
     vendor, _, name = re.sub(r"^[a-z-]+\.(?=[a-z0-9]+\.[a-z])", "", base_model).partition(".")
-    chat = ChatBedrockConverse(
+    build = partial(
+        ChatBedrockConverse,
         model=model,
         base_model=f"{vendor}.{name}" if name else vendor,
         provider=vendor if name else "unknown",
@@ -47,16 +52,44 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
         bedrock_client=client,  # never called, once the base model is given
         max_tokens=settings.max_output_tokens,
     )
-    if (chat.profile or {}).get("temperature") is not False:
+    chat = build()
+    profile = chat.profile or {}
+    if effort := settings.reasoning_effort:
+        if not profile.get("reasoning_effort_levels"):
+            raise InputError(f"{model} takes no reasoning_effort on Bedrock, as far as langchain-aws knows.")
+        check_effort(model, chat, effort)
+        chat = build(reasoning_effort=effort)
+    if is_claude(model) and not chat.max_tokens and (highest := profile.get("max_output_tokens")):
+        chat.max_tokens = min(highest, CLAUDE_OUTPUT_TOKENS)  # with none, Bedrock stops it at 4,096
+    if profile.get("temperature") is not False:
         chat.temperature = settings.temperature
     return chat
 
 
 def add_hooks(client: Any) -> None:
-    """They act only on requests that `Converse` sends."""
+    """All but the first act only on requests that `Converse` sends."""
+    client.meta.events.register("before-parameter-build.bedrock-runtime", _drop_status)
     client.meta.events.register("before-parameter-build.bedrock-runtime.Converse", _take_tools_out)
     client.meta.events.register("before-call.bedrock-runtime.Converse", _put_tools_in)
     client.meta.events.register("after-call.bedrock-runtime.Converse", _set_aside)
+
+
+class ConverseModel(Model):
+    def __init__(self, chat: ChatBedrockConverse, settings: ModelSettings) -> None:
+        super().__init__(chat.model_id, settings)
+        self._chat = chat
+
+    async def warm(self, prefix: Prefix) -> None:
+        self._converse(prefix)
+
+    async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
+        converse = self._converse(prefix)
+        # boto3 blocks. A thread for each request has no pool to wait for, and a cancelled one cannot delay exit.
+        draft = await in_thread(lambda: converse.send(messages))
+        return finish(draft, self.name, prefix, messages)
+
+    def _converse(self, prefix: Prefix) -> "Converse":
+        return prefix.derived(self._chat, lambda: Converse(self._chat, prefix))
 
 
 class Converse:
@@ -78,6 +111,8 @@ class Converse:
             with tracing_context(enabled=False):  # the agent reports the turn, with its calls and tokens
                 reply = self._chat.invoke(request, {"callbacks": []}, **self._options)
         except (BotoCoreError, ClientError) as error:
+            if draft := unreadable_call(str(error)):
+                return draft
             raise bedrock_failure(self._chat.model_id, error) from None
         except _UNREADABLE as error:
             raise unreadable(error, f"Bedrock's reply for {self._chat.model_id} is unreadable: {error}") from None
@@ -117,9 +152,16 @@ def _with_legal_ids(message: Message) -> Message:
 def _as_plain_text(message: Message) -> Message:
     """Bedrock refuses earlier calls and results in a request that offers no tools."""
     if message.role == "tool":
-        return Message(role="user", text=f"Tool result: {result_text(message)}")
+        return Message(role="user", text=f"Tool result: {result_text(message)}", images=message.images)
     calls = [f"Called {call.name} with {json.dumps(call.args, ensure_ascii=False)}" for call in message.calls]
     return Message(role=message.role, text="\n".join([message.text, *calls]).strip()) if calls else message
+
+
+def _drop_status(params: dict[str, Any], **_: Any) -> None:
+    """Only Nova and Claude read a result's status, and some other models refuse it."""
+    if not (is_nova(params["modelId"]) or is_claude(params["modelId"])):
+        for block in (block for message in params["messages"] for block in message["content"]):
+            block.get("toolResult", {}).pop("status", None)
 
 
 def _take_tools_out(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
@@ -142,21 +184,15 @@ def _set_aside(parsed: dict[str, Any], **_: Any) -> None:
 
 
 def _read(reply: AIMessage) -> Draft:
-    stop = reply.response_metadata.get("stopReason")
     uses, counts = reply.response_metadata[_SET_ASIDE]
     calls = [DraftCall(use.get("toolUseId"), use.get("name"), use.get("input")) for use in uses]
-    if stop == "malformed_tool_use" and not calls:  # the model tried, and Bedrock kept what it wrote
-        calls = [DraftCall(None, None, "(a call that Bedrock could not read)")]
-    if stop == "malformed_model_output":
-        raise failure("rejected", "Bedrock could not read what the model wrote.", usage=_read_usage(counts))
     reasoning = [block for block in reply.content if isinstance(block, dict) and "reasoning_content" in block]
     return Draft(
         text=reply.text,
         calls=calls,
         usage=_read_usage(counts),
         reasoning=[_recoded(block, lambda data: base64.b64encode(data).decode()) for block in reasoning],
-        cut_off=stop in CUT_OFF,
-        filtered=stop in FILTERED,
+        ending=str(reply.response_metadata.get("stopReason")),
     )
 
 

@@ -6,6 +6,7 @@ from botocore import exceptions
 
 from tooltrial.models.base import FailureKind, ModelFailure
 from tooltrial.models.failures import failure, kind_of_status
+from tooltrial.models.suggestions import suggestion_for
 
 _KINDS: dict[str, FailureKind] = {
     "ThrottlingException": "throttled",
@@ -38,4 +39,5 @@ def bedrock_failure(model: str, error: Exception) -> ModelFailure:
     else:
         kind = _KINDS.get(code) or kind_of_status(http.get("HTTPStatusCode", 500), message)
     hint = f" Try its inference profile, such as us.{model}." if "on-demand throughput" in message else ""
+    hint += suggestion_for(model) if kind == "fatal" and "." not in model else ""  # a full id names its vendor
     return failure(kind, f"Bedrock answered {code} for {model}: {message}{hint}", http.get("HTTPHeaders"))

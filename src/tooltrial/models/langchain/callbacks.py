@@ -29,6 +29,8 @@ async def ask_observed(
 ) -> Message:
     """Only a stream or an image changes the way to the provider, so a traced run sends what an untraced one does."""
     handlers, has_media = handlers_in(config), any(map(holds_media, messages))
+    if isinstance(model, Gateway) and any(message.images for message in messages) and not model.takes_images:
+        has_media = True  # the caller put them there
     if isinstance(model, Gateway) and (handlers or has_media):
         chat = model.model.through_langchain(prefix)
         is_streamed = any(hasattr(handler, "tap_output_aiter") for handler in handlers)

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from tooltrial.models.history import legal_name, result_text
 from tooltrial.models.replies import usage_from
-from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.messages import CallRequest, Image, Message
 from tooltrial.records.usage import Usage
 
 _KEPT = "tooltrial"
@@ -21,7 +21,7 @@ def system_messages(system: str) -> list[BaseMessage]:
 def for_provider(message: Message, reasoning: Sequence[dict[str, Any]] = ()) -> BaseMessage:
     """In the form that every provider accepts back."""
     if message.role == "user":
-        return HumanMessage(message.text)
+        return HumanMessage(_content(message))
     if message.role == "tool":
         return to_langchain(message.model_copy(update={"text": result_text(message), "source": None}))
     text = message.text if message.text.strip() else ""
@@ -38,7 +38,7 @@ def to_langchain(message: Message, usage: Usage | None = None) -> BaseMessage:
         return HumanMessage(message.text)
     if message.role == "tool":
         return ToolMessage(
-            message.text, tool_call_id=message.call_id, status="error" if message.is_error else "success"
+            _content(message), tool_call_id=message.call_id, status="error" if message.is_error else "success"
         )
     reply = AIMessage(message.text, **_call_fields(message))
     if usage is not None:
@@ -62,7 +62,11 @@ def from_langchain(message: BaseMessage) -> Message:
     text = str(message.text)
     if isinstance(message, ToolMessage):
         is_error = message.status == "error"
-        return Message(role="tool", text=text, call_id=message.tool_call_id, is_error=is_error, source=message)
+        blocks = [block for block in message.content if _is_inline_image(block)] if text != message.content else []
+        images = [Image.model_validate(block) for block in blocks]
+        return Message(
+            role="tool", text=text, call_id=message.tool_call_id, is_error=is_error, images=images, source=message
+        )
     if not isinstance(message, AIMessage):
         return Message(role="user", text=text, source=message)
     calls = [CallRequest(id=call["id"] or "", name=call["name"], args=call["args"]) for call in message.tool_calls]
@@ -77,9 +81,11 @@ def from_langchain(message: BaseMessage) -> Message:
 
 
 def holds_media(message: Message) -> bool:
-    """Whether a question or a result has an image, a file or the like, which its text leaves out."""
+    """Whether a question or a result has an image, a file or the like, which only its source holds."""
     content = message.source.content if message.source is not None and message.role != "assistant" else ""
-    return isinstance(content, list) and any(isinstance(part, dict) and part.get("type") != "text" for part in content)
+    if not isinstance(content, list):
+        return False
+    return sum(isinstance(part, dict) and part.get("type") != "text" for part in content) > len(message.images)
 
 
 def usage_of(message: object) -> Usage | None:
@@ -89,6 +95,16 @@ def usage_of(message: object) -> Usage | None:
         details.get(f"ephemeral_{t}_input_tokens") or 0 for t in ("5m", "1h")
     )
     return usage_from(counts.get("input_tokens"), counts.get("output_tokens"), details.get("cache_read"), written)
+
+
+def _content(message: Message) -> Any:
+    if not message.images:
+        return message.text
+    return [{"type": "text", "text": message.text}, *({"type": "image", **one.model_dump()} for one in message.images)]
+
+
+def _is_inline_image(block: object) -> bool:
+    return isinstance(block, dict) and block.get("type") == "image" and {"base64", "mime_type"} <= block.keys()
 
 
 def _call_fields(message: Message) -> dict[str, Any]:

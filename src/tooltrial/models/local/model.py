@@ -35,6 +35,8 @@ class LocalModel(Model):
         self._turn = asyncio.Lock()
         self._weights: Path | None = None
         self._engine: Engine | None = None
+        self._host = self
+        """The one that holds the engine."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -47,19 +49,19 @@ class LocalModel(Model):
         return sampling | ({"top_k": 0, "top_p": 1.0, "min_p": 0.0} if self.settings.temperature else {"top_k": 1})
 
     async def open(self) -> None:
-        async with self._turn:
-            await self._running_engine()
+        async with self._host._turn:
+            await self._host._running_engine()
 
     async def warm(self, prefix: Prefix) -> None:
         with suppress(ModelFailure):  # the trials meet the same failure, and record it
-            async with self._engine_for(prefix, _PLACEHOLDER) as engine:
+            async with self._host._engine_for(prefix, _PLACEHOLDER) as engine:
                 usage = (await self._rewind(engine, prefix)).usage
                 if usage and usage.input_tokens - usage.cache_read_tokens >= _TOKENS_WORTH_KEEPING:
-                    await self._slots.keep(slot_key(prefix, _PLACEHOLDER))
+                    await self._host._slots.keep(slot_key(prefix, _PLACEHOLDER))
 
     async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
         asked = time.perf_counter()
-        async with self._engine_for(prefix, messages) as engine:
+        async with self._host._engine_for(prefix, messages) as engine:
             if len(messages) == 1 and (prefix.system or prefix.tools or prefix.examples):
                 await self._rewind(engine, prefix)
             queued_seconds = time.perf_counter() - asked
@@ -70,6 +72,11 @@ class LocalModel(Model):
         calls = [call.model_copy(update={"id": f"call{n:05}"}) for n, call in enumerate(written.calls, earlier + 1)]
         message = Message(role="assistant", text=written.text, calls=calls)
         return Reply(message, completion.usage, queued_seconds, completion.is_cut_off and not calls)
+
+    def resampled(self, settings: ModelSettings) -> Model:
+        other = LocalModel(self.name, settings)
+        other._host = self
+        return other
 
     async def close(self) -> None:
         engine, self._engine = self._engine, None

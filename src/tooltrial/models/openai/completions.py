@@ -5,9 +5,9 @@ from typing import Any
 
 from tooltrial.models.history import legal_name, own_reasoning, result_text
 from tooltrial.models.openai.bodies import read_usage
-from tooltrial.models.replies import CUT_OFF, FILTERED, Draft, DraftCall
+from tooltrial.models.replies import Draft, DraftCall
 from tooltrial.models.schemas import openai_schema
-from tooltrial.records.messages import CallRequest, Message
+from tooltrial.records.messages import CallRequest, Image, Message
 from tooltrial.records.tools import ToolDefinition
 
 # Compatible endpoints' own fields for reasoning. DeepSeek, Kimi and Gemini refuse a tool result without them.
@@ -21,18 +21,29 @@ def write_tool(tool: ToolDefinition) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-def write_message(message: Message, model: str) -> dict[str, Any]:
+def write_message(message: Message, model: str, *, with_all_reasoning: bool = False) -> dict[str, Any]:
     if message.role == "tool":
         return {"content": result_text(message), "role": "tool", "tool_call_id": message.call_id}
-    if not message.calls:
+    if message.images:
+        images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
+        return {"content": [{"type": "text", "text": message.text}, *images], "role": message.role}
+    if message.role == "user" or not (message.calls or with_all_reasoning):
         return {"content": message.text, "role": message.role}
     calls = [_write_call(call) for call in message.calls]
-    written = {"content": message.text or None, "role": "assistant", "tool_calls": calls}
+    written: dict[str, Any] = {"content": message.text, "role": "assistant"}
+    if calls:
+        written |= {"content": message.text or None, "tool_calls": calls}
+    if with_all_reasoning:
+        written["reasoning_content"] = ""
     for block in own_reasoning(message, model, "message_field"):
         written[block["name"]] = block["value"]
     for block in own_reasoning(message, model, "call_signature"):
         calls[block["index"]][_CALL_SIGNATURE] = block["value"]
     return written
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime_type};base64,{image.base64}"
 
 
 def _write_call(call: CallRequest) -> dict[str, Any]:
@@ -51,7 +62,7 @@ def read_completion(completion: Any) -> Draft:
     reasoning = [
         {"type": "message_field", "name": name, "value": message[name]}
         for name in _REASONING_FIELDS
-        if message.get(name)
+        if message.get(name) or (calls and name == "reasoning_content" and message.get(name) == "")
     ] + [
         {"type": "call_signature", "index": index, "value": call[_CALL_SIGNATURE]}
         for index, call in enumerate(calls)
@@ -62,8 +73,7 @@ def read_completion(completion: Any) -> Draft:
         calls=[_read_call(call) for call in calls],
         usage=read_usage(completion),
         reasoning=reasoning,
-        cut_off=ending in CUT_OFF,
-        filtered=ending in FILTERED,
+        ending=ending,
     )
 
 

@@ -1,49 +1,39 @@
-"""Where OpenAI requests go, and with which key."""
+"""OpenAI's endpoint, and which of its two APIs a model is asked through."""
 
-import os
 import re
-from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from tooltrial.models.base import ModelSettings
+from tooltrial.models.endpoint import Service
 from tooltrial.system.errors import InputError
-from tooltrial.system.redaction import redact_message, remember_secret, remember_setting
 
 OPENAI_URL = "https://api.openai.com/v1"
+OPENAI = Service(
+    url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    key_variables=("OPENAI_API_KEY",),
+    default_url=OPENAI_URL,
+    example_url="http://localhost:8000/v1",
+    headers_variable="OPENAI_CUSTOM_HEADERS",
+)
 _OPENAI_OWN = re.compile(r"(^|/|:)(gpt-(?!oss)|o\d)")
+# These have no other API, or call tools through no other while they reason.
+_NEEDS_RESPONSES = re.compile(
+    r"(?i)^gpt-([6-9]|5\.[6-9]|daybreak|rosalind)|^(gpt-5|o\d).*-(pro|deep-research)|codex|^computer-use"
+)
+_DOES_ALL_IN_CHAT = re.compile(r"^(ft:)?(gpt-[345]|chatgpt-|o\d)|audio")
 
 
-class Endpoint(NamedTuple):
-    url: str
-    key: str
-
-
-def endpoint_url() -> str:
-    return (os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or "").strip() or OPENAI_URL
-
-
-def is_served_by_openai(model: str) -> bool:
+def is_served_by_openai(model: str, url: str) -> bool:
     """Directly or through a gateway, which is the only way that another endpoint can offer OpenAI's closed models."""
-    return endpoint_url().rstrip("/") == OPENAI_URL or _OPENAI_OWN.search(model) is not None
+    return url == OPENAI_URL or _OPENAI_OWN.search(model) is not None
 
 
-def find_endpoint() -> Endpoint:
-    url, key = endpoint_url(), os.environ.get("OPENAI_API_KEY", "").strip()
-    remember_setting("OPENAI_BASE_URL", url)
-    remember_secret(key)
-    if not _is_http_url(url):
-        raise InputError(
-            f"OPENAI_BASE_URL must be a URL such as http://localhost:8000/v1, not '{redact_message(url)}'."
-        )
-    if not key and url.rstrip("/") == OPENAI_URL:
-        raise InputError("OPENAI_API_KEY is not set. Set it, or set OPENAI_BASE_URL to an endpoint that needs no key.")
-    if not (key.isascii() and key.isprintable()):
-        raise InputError("OPENAI_API_KEY holds a character that no key has, such as a line break or a curly quote.")
-    return Endpoint(url, key or "none")  # the SDK insists on a key, which a keyless server ignores
-
-
-def _is_http_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
-    except ValueError:
-        return False
+def uses_responses(model: str, url: str, settings: ModelSettings) -> bool:
+    """One choice for all of a model's arms. At OpenAI, a model that is not known here is a newer one."""
+    searches = settings.builtin_search and is_served_by_openai(model, url)
+    if searches and settings.api == "chat_completions":
+        raise InputError("OpenAI's own search needs the Responses API. Leave out api, or the builtin arm.")
+    if settings.api:
+        return settings.api == "responses"
+    return bool(
+        searches or _NEEDS_RESPONSES.search(model) or (url == OPENAI_URL and not _DOES_ALL_IN_CHAT.search(model))
+    )

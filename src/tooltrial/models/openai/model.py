@@ -3,68 +3,57 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from tooltrial.models.base import Model, Prefix, Reply
-from tooltrial.models.openai.endpoint import find_endpoint
+from tooltrial.models.hosted import COMMON_SETTINGS, HostedModel, refusing_bad_settings
+from tooltrial.models.ollama import CONTEXT_WARNING, OLLAMA_PORT
+from tooltrial.models.openai.endpoint import OPENAI, is_served_by_openai, uses_responses
 from tooltrial.models.openai.errors import refusal, unreachable
-from tooltrial.models.openai.requests import Requests
-from tooltrial.models.replies import finish
+from tooltrial.models.openai.requests import Requests, wants_reasoning_back
+from tooltrial.models.replies import finish, unreadable_call
 from tooltrial.records.messages import Message
-from tooltrial.system.errors import InputError, describe
-from tooltrial.system.redaction import redact_message
 
 if TYPE_CHECKING:
+    from langchain_openai.chat_models.base import BaseChatOpenAI
+
     from tooltrial.models.openai.poster import Poster
 
-_CONNECT_SECONDS = 10.0
 
-
-class OpenAIModel(Model):
+class OpenAIModel(HostedModel):
     variables = ("OPENAI_",)
-    endpoint_variables = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
+    endpoint_variables = OPENAI.url_variables
+    known_settings = (*COMMON_SETTINGS, "api")
     _poster: "Poster | None" = None
 
     @property
     def sampling(self) -> dict[str, Any]:
-        return self._stock.sampling
+        return super().sampling | ({"max_output_tokens": limit} if (limit := self.settings.max_output_tokens) else {})
+
+    @property
+    def warnings(self) -> list[str]:
+        return super().warnings + [CONTEXT_WARNING] * (urlsplit(self._endpoint.url).port == OLLAMA_PORT)
 
     async def open(self) -> None:
-        self._endpoint = endpoint = find_endpoint()
-        import httpx2
-        import openai
+        self._endpoint = endpoint = OPENAI.find(self.settings)
+        responses = uses_responses(self.name, endpoint.url, self.settings)
         from langchain_openai import ChatOpenAI
-        from pydantic import SecretStr
 
-        from tooltrial.models.langchain.model import LangChainModel
+        from tooltrial.models.openai.chat import create_chat
         from tooltrial.models.openai.poster import Poster
 
-        settings = self.settings
-        try:
-            # No limit on connections: the run limits its trials, and a wait here would pass for the model's latency.
-            http = openai.DefaultAsyncHttpxClient(
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        with refusing_bad_settings():
+            chat = create_chat(
+                ChatOpenAI, self.settings, responses, model=self.name, base_url=endpoint.url, api_key=endpoint.key
             )
-            self._chat = ChatOpenAI(
-                model=self.name,
-                base_url=endpoint.url,
-                api_key=SecretStr(endpoint.key),
-                temperature=settings.temperature,
-                max_completion_tokens=settings.max_output_tokens,
-                timeout=httpx2.Timeout(settings.timeout, connect=min(settings.timeout, _CONNECT_SECONDS)),
-                max_retries=0,
-                stream_usage=True,
-                openai_proxy=None,
-                http_async_client=http,
-                client=object(),  # in place of the blocking client, which is slow to build and never used
-            )
-        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
-            message = f"Check the endpoint, proxy and certificate settings: {describe(error)}"
-            raise InputError(redact_message(message)) from None
-        self._stock = LangChainModel(self._chat, settings)
-        self._poster = Poster(self._chat.root_async_client, http)
+        self._poster, self._chat_with_new_limit = Poster(chat.root_async_client, chat.http_async_client), chat
+        if chat.max_tokens and not (responses or is_served_by_openai(self.name, endpoint.url)):
+            # DeepSeek and Ollama read only the limit's old name, and pass over the new one in silence.
+            chat = chat.model_copy(update={"max_tokens": None, "extra_body": {"max_tokens": chat.max_tokens}})
+        self._use(chat)
 
     def through_langchain(self, prefix: Prefix) -> Model | None:
-        return None if prefix.options else self._stock
+        return None if prefix.options or wants_reasoning_back(self.name, self._endpoint.url) else self._stock
 
     async def warm(self, prefix: Prefix) -> None:
         self._requests(prefix)
@@ -73,17 +62,22 @@ class OpenAIModel(Model):
         import openai
 
         assert self._poster is not None, "the model is not open"
-        requests = self._requests(prefix)
+        chat, requests = self._chat, self._requests(prefix)
         try:
             response = await self._poster.post(requests.path, requests.body(messages))
         except openai.APIConnectionError as error:
             raise unreachable(self._endpoint.url, error) from None
-        if not response.is_success:
-            said = response.text.strip()
-            with suppress(ValueError, RecursionError):
-                said = response.json()
-            raise refusal(self.name, response.status_code, said, response.headers)
-        return finish(requests.read(response.content), self.name, prefix, messages)
+        if response.is_success:
+            return finish(requests.read(response.content), self.name, prefix, messages)
+        if chat is not self._chat_with_new_limit and "max_completion_tokens" in response.text:
+            self._use(self._chat_with_new_limit)  # one of OpenAI's reasoning models, under another name
+            return await self.reply(prefix, messages)
+        said, status = response.text.strip(), response.status_code
+        with suppress(ValueError, RecursionError):
+            said = response.json()
+        if draft := unreadable_call(response.text, said):
+            return finish(draft, self.name, prefix, messages)
+        raise refusal(self.name, status, said, response.headers, self._endpoint.hint(status))
 
     async def close(self) -> None:
         if self._poster is not None:
@@ -91,5 +85,9 @@ class OpenAIModel(Model):
             await poster.close()
             await self._chat.root_async_client.close()
 
+    def _use(self, chat: "BaseChatOpenAI") -> None:
+        self._chat = chat
+        self._adopt(chat, self._endpoint)
+
     def _requests(self, prefix: Prefix) -> Requests:
-        return prefix.derived(self._chat, lambda: Requests(self._chat, prefix))
+        return prefix.derived(self._chat, lambda: Requests(self._chat, self._endpoint.url, prefix))

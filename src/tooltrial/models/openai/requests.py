@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tooltrial.models.base import Prefix
+from tooltrial.models.history import as_transcript, with_images_apart
 from tooltrial.models.openai.bodies import read_body
 from tooltrial.models.openai.completions import read_completion, write_message, write_tool
 from tooltrial.models.openai.endpoint import is_served_by_openai
@@ -19,37 +20,44 @@ from tooltrial.records.messages import Message
 from tooltrial.system.errors import InputError
 
 if TYPE_CHECKING:
-    from langchain_openai import ChatOpenAI
+    from langchain_openai.chat_models.base import BaseChatOpenAI
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _QWEN = re.compile(r"(?i)qwen|qwq")
-_RESPONSES_ONLY = re.compile(r"^gpt-5(\.\d+)?-(pro|sol)|codex")
+
+
+def wants_reasoning_back(model: str, url: str) -> bool:
+    """DeepSeek thinks by default, and then refuses an earlier turn that has no reasoning, such as an example's."""
+    return "deepseek" in f"{model} {url}".lower()
 
 
 class Requests:
-    def __init__(self, chat: "ChatOpenAI", prefix: Prefix) -> None:
+    def __init__(self, chat: "BaseChatOpenAI", url: str, prefix: Prefix) -> None:
         self._model = model = chat.model_name
-        search, has_own_search = bool(prefix.options.get("builtin_search")), is_served_by_openai(model)
+        search, has_own_search = bool(prefix.options.get("builtin_search")), is_served_by_openai(model, url)
         if search and not (has_own_search or _QWEN.search(model)):
             raise InputError(f"{model} has no built-in search that tooltrial knows: OpenAI's and Qwen's models do.")
-        needs_responses = _RESPONSES_ONLY.search(model) or (model.lower().startswith("gpt-6") and prefix.tools)
-        self._uses_responses = bool(needs_responses or (search and has_own_search))
+        self._uses_responses = bool(chat.use_responses_api or (search and has_own_search))
+        self._with_all_reasoning = wants_reasoning_back(model, url) and bool(prefix.tools)
+        prompt, examples = prefix.system, prefix.examples
+        if examples and wants_reasoning_back(model, url):
+            prompt, examples = f"{prompt}\n\n{as_transcript(examples)}".lstrip(), ()
         self.path = "responses" if self._uses_responses else "chat/completions"
         body: dict[str, Any] = {"model": model, "stream": False, "temperature": chat.temperature}
         tools = [write_tool(tool) for tool in prefix.tools]
-        system = {"content": prefix.system, "role": "developer" if re.match(r"o\d", model) else "system"}
+        system = {"content": prompt, "role": "developer" if re.match(r"o\d", model) else "system"}
         if self._uses_responses:
             tools = [{"type": "function", **tool["function"], "strict": False} for tool in tools]
             tools += [{"type": "web_search"}] if search else []
-            # The provider stores nothing, so reasoning travels encrypted.
-            include = ["reasoning.encrypted_content"] if (chat.profile or {}).get("reasoning_output") else None
-            body |= {"max_output_tokens": chat.max_tokens, "store": False, "include": include}
+            body |= {"max_output_tokens": chat.max_tokens, "store": False, "include": chat.include}
+            body["reasoning"] = {"effort": chat.reasoning_effort} if chat.reasoning_effort else None
             system["type"] = "message"
         else:
             body |= {"max_completion_tokens": chat.max_tokens, "enable_search": search or None}
+            body |= {"reasoning_effort": chat.reasoning_effort, **(chat.extra_body or {})}
         body = {name: value for name, value in {**body, "tools": tools or None}.items() if value is not None}
-        body["input" if self._uses_responses else "messages"] = opening = [system] if prefix.system else []
-        opening += self._write(prefix.examples)
+        body["input" if self._uses_responses else "messages"] = opening = [system] if prompt else []
+        opening += self._write(examples)
         self._head = _encode(body).removesuffix(b"]}") + (b"," if opening else b"")
 
     def body(self, messages: Sequence[Message]) -> bytes:
@@ -61,7 +69,9 @@ class Requests:
     def _write(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
         if self._uses_responses:
             return [item for message in messages for item in write_items(message, self._model)]
-        return [write_message(message, self._model) for message in messages]
+        if any(message.images for message in messages):
+            messages = list(with_images_apart(messages))
+        return [write_message(one, self._model, with_all_reasoning=self._with_all_reasoning) for one in messages]
 
 
 def _encode(data: object) -> bytes:

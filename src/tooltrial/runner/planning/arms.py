@@ -17,6 +17,7 @@ from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
+from tooltrial.runner.planning.model_settings import model_settings
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_setting
 
@@ -43,13 +44,14 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
     for name, spec in _arm_specs(experiment, env, tasks).items():
         arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
         arm = _build_arm(name, spec, experiment, arm_env)
+        models = [] if arm.is_outside else [spec.model_id] if spec.model_id else typed
+        own = model_settings(name, spec, experiment, [resolve_model_id(model) for model in models])
         if arm.is_outside:
             built.append((arm, arm_env))
-            continue
-        models = [spec.model_id] if spec.model_id else typed
         for model in models:
             labelled = {"name": f"{name}@{model}", "model_label": model} if len(models) > 1 else {}
-            built.append((arm.model_copy(update={"model": resolve_model_id(model), **labelled}), arm_env))
+            chosen = {"model": resolve_model_id(model), "model_settings": own, **labelled}
+            built.append((arm.model_copy(update=chosen), arm_env))
     return built
 
 

@@ -14,12 +14,13 @@ from tooltrial.envs.task_files.dates import with_dates_as_in
 from tooltrial.models.base import ModelSettings
 from tooltrial.models.catalog import is_local
 from tooltrial.models.gateway import Gateways
-from tooltrial.records.arm import Arm
+from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.runner.planning.stored_arms import with_stored_ids
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
 
@@ -68,7 +69,8 @@ class Plan:
             concurrency=self.concurrency,
             seed=experiment.seed,
         )
-        return Gateways(settings, experiment.prices, notice, None if experiment.replay else experiment.model)
+        chat = None if experiment.replay else experiment.model
+        return Gateways(settings, experiment.prices, notice, chat, self.arms.values())
 
     def trial_keys(self) -> Iterator[TrialKey]:
         """Every trial in running order: a task's arms together, in seeded random order."""
@@ -82,7 +84,13 @@ class Plan:
             yield from (TrialKey(task_id, arm, repeat) for arm in shuffler.sample(list(self.arms), len(self.arms)))
 
 
-def make_plan(experiment: Experiment, *, with_tasks: bool = True, stored_tasks: Mapping[str, Task] = {}) -> Plan:
+def make_plan(
+    experiment: Experiment,
+    *,
+    with_tasks: bool = True,
+    stored_tasks: Mapping[str, Task] = {},
+    stored_arms: Sequence[ArmInfo] = (),
+) -> Plan:
     remember_environment()
     for key, value in experiment.set.items():
         remember_setting(key, value)
@@ -103,7 +111,7 @@ def make_plan(experiment: Experiment, *, with_tasks: bool = True, stored_tasks: 
         experiment=experiment,
         env_name=name,
         tasks={task.id: task for task in tasks},
-        arms={arm.name: arm for arm, _ in arms},
+        arms={arm.name: with_stored_ids(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
         warnings=(NATIVE_ONLY,) if len(arms) < len(wanted) else (),

@@ -1,0 +1,36 @@
+"""What a resumed run keeps of its stored arms, where a later release would choose otherwise."""
+
+from collections.abc import Iterator, Sequence
+
+from tooltrial.agents.few_shot import with_ids_of
+from tooltrial.models.hosted import CLAUDE_OUTPUT_TOKENS
+from tooltrial.records.arm import Arm, ArmInfo
+
+_LATER_DEFAULTS = {"api": "responses", "max_output_tokens": CLAUDE_OUTPUT_TOKENS}
+
+
+def with_stored_ids(arm: Arm, stored: Sequence[ArmInfo]) -> Arm:
+    old = next((info.arm for info in stored if info.arm.name == arm.name), None)
+    return arm if old is None else arm.model_copy(update={"examples": with_ids_of(old.examples, arm.examples)})
+
+
+def same_sampling(old: ArmInfo, new: ArmInfo) -> bool:
+    return old.sampling | _unrecorded(old, new) == new.sampling
+
+
+def new_default_warnings(old: Sequence[ArmInfo], new: Sequence[ArmInfo]) -> Iterator[str]:
+    stored = {info.arm.name: info for info in old}
+    for info in new:
+        for name, value in _unrecorded(stored[info.arm.name], info).items():
+            yield (
+                f"The arm '{info.arm.name}' was resumed with {name} = {value}, which its run had not recorded. "
+                "Earlier trials may have run without it."
+            )
+
+
+def _unrecorded(old: ArmInfo, new: ArmInfo) -> dict[str, object]:
+    """Our own choices, in a run from before they were recorded."""
+    if "model_settings" in old.arm.model_fields_set:
+        return {}
+    added = new.sampling.keys() - old.sampling.keys() - new.arm.model_settings.keys()
+    return {name: value for name, value in _LATER_DEFAULTS.items() if name in added and new.sampling[name] == value}
