@@ -13,6 +13,8 @@ from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.errors import InputError, describe_invalid
 from tooltrial.system.text_files import read_text, read_yaml
+from tooltrial.system.text_files.json_text import parse_json_lines
+from tooltrial.system.text_files.values import plain
 
 _SPEAKER = re.compile(r"^(user|assistant|tool): ?", re.MULTILINE)
 
@@ -42,9 +44,9 @@ def read_examples(path: Path) -> list[Message]:
             is_transcript = isinstance(entry, dict) and isinstance(entry.get("messages_display"), str)
             example = _Example.model_validate(_from_transcript(entry["messages_display"]) if is_transcript else entry)
         except ValidationError as error:
-            raise InputError(f"{path}, example {number}: {describe_invalid(error)}") from None
-        except ValueError as error:
-            raise InputError(f"{path}, example {number}: a tool line is not JSON: {error}") from None
+            raise InputError(f"{path}, example {number}: {describe_invalid(error, _Example)}") from None
+        except ValueError:
+            raise InputError(f"{path}, example {number}: a tool line is not JSON.") from None
         messages += _as_messages(example, call_ids)
     return messages
 
@@ -92,15 +94,8 @@ def _entries(path: Path) -> list[Any]:
     if path.suffix.lower() in (".yaml", ".yml"):
         entries = read_yaml(path)
     else:
-        text = read_text(path).strip()
-        try:
-            entries = (
-                json.loads(text)
-                if text.startswith("[")
-                else [json.loads(line) for line in text.split("\n") if line.strip()]
-            )
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is neither a JSON array nor JSON Lines: {error}") from None
+        values = [value for _, value in parse_json_lines(read_text(path), str(path))]
+        entries = plain(values[0] if len(values) == 1 and isinstance(values[0], list) else values)
     if not isinstance(entries, list):
         raise InputError(f"{path} must hold a list of examples.")
     return entries

@@ -50,7 +50,7 @@ class Gateway:
         self.model_id = model_id
         self.model = model or create_model(model_id, settings)
         self._prices, self._base_url = prices, settings.base_url
-        self._notice = self.warn = notice
+        self._notice = notice
         self.throttle: Gate = Throttle(1 if self.model.is_local else settings.concurrency)
         self._bare_prefix = Prefix()
         self._is_open = False
@@ -65,7 +65,7 @@ class Gateway:
             await in_thread(lambda: warm_prices(self.model_id))
             self._is_open = True
             for warning in self.model.warnings:
-                self.warn(warning)
+                self._notice(warning)
 
     async def warm(self, prefix: Prefix, arm_name: str) -> None:
         text = f"The model is reading the prompt and tools of the arm '{arm_name}'. On a CPU that can take minutes."
@@ -179,10 +179,10 @@ class Gateways(dict[str, Gateway]):
         chat: "BaseChatModel | None" = None,
         arms: Collection[Arm] = (),
     ) -> None:
-        self._settings, self._prices, self._notice = settings, prices or {}, notice
+        self._settings, self._prices = settings, prices or {}
+        self._notice = cache(notice)  # several gateways may have the same to say
         self._arms = {model_key(arm): arm for arm in arms if arm.model_settings}
         self._searching = {arm.model for arm in arms if arm.model_options.get("builtin_search")}
-        self._warn_once = cache(notice)
         self._throttles: dict[tuple[object, ...], Gate] = {}
         if chat is not None:
             from tooltrial.models.langchain.model import LangChainModel, id_of
@@ -199,7 +199,6 @@ class Gateways(dict[str, Gateway]):
             settings = replace(self._settings, **own, builtin_search=model_id in self._searching)
             model = self.to(model_id).model.resampled(settings) if own and is_local(model_id) else None
             gateway = self[key] = Gateway(model_id, settings, self._prices, self._notice, model)
-            gateway.warn = self._warn_once
             account = model_id, settings.base_url, settings.api_key
             gateway.throttle = self._throttles.setdefault(account, gateway.throttle)
         return self[key]

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from tooltrial.records.task import Task
 from tooltrial.records.usage import Price
+from tooltrial.system.checked import Checked
 
 NOT_STORED = "(an object, not stored)"
 
@@ -44,7 +45,7 @@ Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED, _path_or(list | t
 McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED, _path_or(dict, "a dict")]
 
 
-class _Section(BaseModel):
+class _Section(Checked):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 

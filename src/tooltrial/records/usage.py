@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tooltrial.system.checked import Checked
+
 
 class Usage(BaseModel):
     input_tokens: int
@@ -25,7 +27,7 @@ class Spend(BaseModel):
     cost_usd: float | None = None
 
 
-class Price(BaseModel):
+class Price(Checked):
     """US dollars per million tokens. A cache price defaults to the input price."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)

@@ -46,7 +46,7 @@ def id_of(chat: BaseChatModel) -> str:
 
 
 class LangChainModel(Model):
-    """With an `endpoint`, the chat model is one that we built, so whatever goes wrong in it is that endpoint's doing."""
+    """With an `endpoint`, the chat model is one that we built, so any error in it is that endpoint's doing."""
 
     def __init__(
         self, chat: BaseChatModel, settings: ModelSettings, endpoint: Endpoint | None = None, bind: Binder | None = None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
-from tooltrial.envs.task_files.dates import with_dates_as_in
+from tooltrial.envs.task_files.stored import as_in_run_of
 from tooltrial.models.base import ModelSettings
 from tooltrial.models.catalog import is_local
 from tooltrial.models.gateway import Gateways
@@ -21,6 +21,7 @@ from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
 from tooltrial.runner.planning.stored_arms import with_stored_ids
+from tooltrial.runner.planning.task_fit import refuse_unsendable, unused_field_warnings
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
 
@@ -103,6 +104,8 @@ def make_plan(
     arms = [(arm, arm_env) for arm, arm_env in wanted if arm.backend == "native" or not arm.holds_objects]
     if len(arms) < len(wanted) and not any(arm.holds_objects for arm, _ in arms):
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
+    native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
+    refuse_unsendable(tasks, [arm for arm, _ in arms])
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
         hint = did_you_mean(experiment.baseline or "", names)
@@ -114,7 +117,7 @@ def make_plan(
         arms={arm.name: with_stored_ids(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
-        warnings=(NATIVE_ONLY,) if len(arms) < len(wanted) else (),
+        warnings=(*native_only, *unused_field_warnings(tasks, env)),
     )
 
 
@@ -126,10 +129,7 @@ def load_tasks(experiment: Experiment, env: Env, stored: Mapping[str, Task] = {}
     task_id, count = Counter(task.id for task in tasks).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} tasks have the id '{task_id}'.")
-    chosen = [
-        with_dates_as_in(old, task.as_in_run_of(old)) if (old := stored.get(task.id)) else task
-        for task in tasks[: experiment.limit]
-    ]
+    chosen = [as_in_run_of(old, task) if (old := stored.get(task.id)) else task for task in tasks[: experiment.limit]]
     if experiment.until_decided:  # wherever the run stops, the tasks so far must be a fair sample
         chosen.sort(
             key=lambda task: hashlib.sha256(
