@@ -13,6 +13,7 @@ from tooltrial.backends.toolbox import Toolbox
 from tooltrial.models.base import Prefix
 from tooltrial.models.gateway import ModelAccess
 from tooltrial.records.messages import Message
+from tooltrial.records.task import EarlierMessage
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Timing, ToolCall, Trial, Turn
 from tooltrial.records.usage import Price
@@ -38,6 +39,8 @@ class Episode:
     """For the graph: a thread, callbacks and the like."""
     clock: Clock = field(default_factory=Clock)
     span: Span = NO_SPAN
+    history: Sequence[EarlierMessage] = ()
+    """Sent before the trial's messages, and stored with the task."""
 
     def __post_init__(self) -> None:
         self.tools: Sequence[ToolDefinition] = self.toolbox.tools

@@ -58,7 +58,7 @@ async def start_arm(arm: Arm, gateways: Gateways, limits: AgentLimits) -> AsyncI
         tracer = open_tracer()
         cleanup.push_async_callback(in_thread, tracer.flush)
         cleanup.push_async_callback(gateways.close)
-        await gateways.open(arm.models)
+        await gateways.open(arm)
         pool = ServerPool(limits.tool_timeout, lambda model: gateways.to(model).complete, lambda _: takes_images)
         cleanup.push_async_callback(pool.close)
         try:
@@ -66,7 +66,7 @@ async def start_arm(arm: Arm, gateways: Gateways, limits: AgentLimits) -> AsyncI
         except ServerDown as down:
             raise RunError(str(down)) from None
         agent = await cleanup.enter_async_context(started_agent(arm))
-        gateway = gateways.get(arm.model)
+        gateway = gateways.of(arm)
         takes_images = gateway is not None and gateway.takes_images and agent.passes_images
         for warning in server_warnings(toolbox.served.servers):
             log.warning(warning)

@@ -61,7 +61,8 @@ class ReactAgent(Agent):
         config = graph.watched_by(
             episode, cast(RunnableConfig, {"recursion_limit": episode.recursions, **episode.config})
         )
-        state: Any = {"messages": list(map(to_langchain, trial.messages))} if trial.messages else None
+        earlier = [(message.role, message.content) for message in episode.history]
+        state: Any = {"messages": [*earlier, *map(to_langchain, trial.messages)]} if trial.messages else None
         is_over_limit = False
         try:
             await graph.compiled.ainvoke(state, config)
@@ -70,7 +71,7 @@ class ReactAgent(Agent):
         finally:
             if trial.turns and trial.messages and not (trial.calls and trial.calls[-1].turn == len(trial.turns) - 1):
                 with suppress(NoAnswer):  # calls count as chosen even if they never ran
-                    episode.chose(graph.calls_in(trial.messages[-1], len(trial.messages), episode))
+                    episode.chose(graph.calls_in(trial.messages[-1], len(earlier) + len(trial.messages), episode))
         # LangGraph also raises when the answer came on the last allowed step.
         if is_over_limit and trial.calls and trial.calls[-1].turn == len(trial.turns) - 1:
             raise NoAnswer("step_limit", f"No answer within {config['recursion_limit']} steps.")

@@ -14,6 +14,7 @@ from tooltrial.backends.wrappers.aliased import Aliased
 from tooltrial.backends.wrappers.cut import Cut
 from tooltrial.backends.wrappers.deadline import Deadline
 from tooltrial.backends.wrappers.filtered import Filtered
+from tooltrial.models.gateway import model_key
 from tooltrial.records.arm import Arm
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
 from tooltrial.servers.signals import Completer
@@ -74,10 +75,12 @@ class ServerPool:
         return server
 
     def _supervisor(self, arm: Arm, spec: ServerSpec) -> Supervisor:
+        asked = spec.model
         if spec.model == ARM_MODEL:
+            asked = model_key(arm)
             spec = spec.model_copy(update={"model": arm.model})
         kind = BACKENDS.get("native" if spec.objects else arm.backend or "mcp")
-        completer = self._completer_for(spec.model) if spec.model else None
+        completer = self._completer_for(asked) if asked else None
 
         def new_backend() -> Backend:
             backend = kind(spec, completer)

@@ -17,7 +17,7 @@ from tooltrial.report.views.junit import junit_xml
 from tooltrial.report.views.markdown import changes_markdown, run_markdown
 from tooltrial.report.views.table import write_csv
 from tooltrial.system.errors import InputError
-from tooltrial.system.paths import replacing
+from tooltrial.system.paths import refuse_source_folder, replacing
 from tooltrial.system.terminal import one_line
 
 CSV_FILE = "results.csv"
@@ -73,6 +73,7 @@ def write_change_files(
 
 def check_output_path(path: Path) -> None:
     """Refuse a place that is a folder, or one of a run's own files."""
+    refuse_source_folder(path)
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     target = path.resolve()

@@ -14,14 +14,16 @@ from mcp import McpError, types
 from pydantic import ValidationError
 
 from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, CallRefused, ServerFailure, ToolResult
+from tooltrial.backends.mcp.oauth.flows import LoginNeeded
 from tooltrial.backends.mcp.owner import ContextEnded, OwnedContext
-from tooltrial.backends.mcp.remote import outcome_of, over_http
+from tooltrial.backends.mcp.remote import missing_scope, outcome_of, over_http
 from tooltrial.backends.mcp.replies import BROKEN, CUT_OFF, describe_breach
 from tooltrial.backends.mcp.results import McpShapedBackend
 from tooltrial.backends.mcp.session import Session
 from tooltrial.backends.mcp.stdio import StdioServer
 from tooltrial.models.failures import retry_after
 from tooltrial.records.tools import ServerInfo
+from tooltrial.servers.signals import Signals
 from tooltrial.system.errors import TooltrialError, describe
 from tooltrial.system.retries import Retryable, with_retries
 
@@ -87,6 +89,8 @@ class McpBackend(McpShapedBackend):
             if isinstance(outcome := outcome_of(error.response), ToolResult):
                 return outcome
             raise outcome from None
+        except LoginNeeded as needed:
+            return ToolResult("", signals=Signals(fatal=f"it {needed}"))
 
     async def ping(self) -> None:
         try:
@@ -180,11 +184,8 @@ def _explain(cause: BaseException | None) -> str:
         case httpx.HTTPStatusError(response=response) if response.status_code == 404:
             return "answered HTTP 404: the session has ended, or the URL's path is wrong."
         case httpx.HTTPStatusError(response=response) if response.status_code in (401, 403):
-            return (
-                f"answered HTTP {response.status_code}: it needs a login, or refused the credentials. tooltrial cannot "
-                'log in interactively (OAuth); put a token in its entry under "headers", such as '
-                '"Authorization": "Bearer ${TOKEN}".'
-            )
+            said = f"answered HTTP {response.status_code}: it needs a login, or refused the credentials."
+            return said + missing_scope(response)
         case httpx.HTTPStatusError(response=response) if response.status_code == 400:
             return f"answered HTTP 400; it may need a newer protocol revision, or another transport. {newer_protocol}"
         case httpx.HTTPStatusError(response=response):

@@ -17,7 +17,7 @@ from tooltrial.backends.base import Backend, ToolResult
 from tooltrial.backends.mcp.content import Content, unsaid
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.servers.signals import META_KEY, Signals
-from tooltrial.system.errors import describe
+from tooltrial.system.errors import describe, describe_mismatch
 
 
 class McpShapedBackend(Backend):
@@ -101,4 +101,4 @@ class _OutputSchema:
             error = next(self._validator.iter_errors(structured), None)
         except Exception as broken:
             return f"The tool's output schema cannot be used: {describe(broken)}"
-        return f"The result does not match the tool's output schema: {error.message}" if error else None
+        return f"The result does not match the tool's output schema: {describe_mismatch(error)}" if error else None

@@ -61,8 +61,8 @@ def is_graded(result: Result) -> bool:
     if CORRECT_ANS in result.scores:
         return True
     task = result.task
-    labelled = any(label is not None for label in (task.check, task.expected, task.sql, task.expected_calls))
-    return labelled and not result.scores
+    labels = task.check, task.expected, task.sql, task.expected_calls, task.assertions
+    return any(label is not None for label in labels) and not result.scores
 
 
 def is_right(result: Result) -> bool | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
+from tooltrial.agents.few_shot import with_ids_of
 from tooltrial.models.tool_checks import definition_text
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.experiment import Experiment
@@ -47,7 +48,7 @@ def setup_differences(old: ArmInfo, new: ArmInfo) -> list[str]:
         found.append(f"system prompt ({len(after.system_prompt) - len(before.system_prompt):+,} characters)")
     if before.backend and after.backend:  # against an arm without tools, they are part of having tools
         found += instruction_changes(old, new)
-    if before.examples != after.examples:
+    if before.examples != with_ids_of(before.examples, after.examples):
         found.append("few-shot examples")
     if _agent(before) != _agent(after):
         found.append("agent" if before.agent == after.agent else f"agent ({before.agent} to {after.agent})")

@@ -114,6 +114,8 @@ def _rows(folder: RunFolder, further: dict[str, str]) -> Iterator[Sequence[objec
 def _task_cells(result: Result) -> dict[str, Any]:
     task = result.task
     expected = task.expected if isinstance(task.expected, str | None) else json.dumps(task.expected, ensure_ascii=False)
+    if expected is None and task.assertions:
+        expected = "; ".join(task.assertions)
     return {
         "id": task.id,
         "question": task.question,

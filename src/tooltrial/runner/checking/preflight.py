@@ -16,9 +16,11 @@ def refuse_bad_set_up(opened: OpenArms) -> None:
         more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
         raise InputError("\n".join([*lines, *more]))
     if opened.plan.experiment.max_cost is not None:
-        for model, gateway in opened.gateways.items():
+        for gateway in opened.gateways.values():
             if gateway.cost(Usage(input_tokens=1, output_tokens=1)) is None:
-                raise InputError(f"--max-cost needs a price for {model}: give one with --price, or use --max-tokens.")
+                raise InputError(
+                    f"--max-cost needs a price for {gateway.model_id}: give one with --price, or use --max-tokens."
+                )
 
 
 def unknown_labels(opened: OpenArms) -> Iterator[Finding]:
@@ -40,9 +42,8 @@ def provider_refusals(opened: OpenArms) -> Iterator[Finding]:
 
     for name, info in opened.infos.items():
         if info.arm.model:
-            yield from (
-                Finding("error", f"Arm '{name}'", text) for text in provider_problems(info.arm.model, info.tools)
-            )
+            problems = provider_problems(info.arm.model, info.tools, info.arm.model_settings.get("base_url"))
+            yield from (Finding("error", f"Arm '{name}'", text) for text in problems)
 
 
 def destructive_warning(opened: OpenArms) -> str | None:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tooltrial.backends.unseen import server_warnings
+from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
@@ -22,6 +23,7 @@ from tooltrial.runner.checking.preflight import destructive_warning, refuse_bad_
 from tooltrial.runner.cluster.connection import refuse_unfit
 from tooltrial.runner.grading.judge import open_judge
 from tooltrial.runner.planning.plan import Plan, make_plan
+from tooltrial.runner.planning.stored_arms import new_default_warnings
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.run import Run, publish
 from tooltrial.runner.running import resume, trials
@@ -31,6 +33,7 @@ from tooltrial.runner.running.provenance import describe_run
 from tooltrial.runner.running.replay import Replay, replay_plan
 from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import InputError, RunError, TooltrialError
+from tooltrial.system.paths import runs_folder
 from tooltrial.system.redaction import redact_message
 
 RunTrial = Callable[[TrialKey], Awaitable[Trial]]
@@ -58,14 +61,13 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
 
 def plan_benchmark(experiment: Experiment) -> Plan:
     stored_tasks: dict[str, Task] = {}
-    text_only: set[str] = set()
+    stored_arms: list[ArmInfo] = []
     if experiment.resume:
         if experiment.run_dir is None:
             raise InputError("--resume needs the run's folder: add --run-dir DIR.")
         if (Path(experiment.run_dir) / RUN_FILE).exists():
             folder = RunFolder(experiment.run_dir)
-            stored, stored_tasks = folder.info.experiment, folder.tasks
-            text_only = {info.arm.name for info in folder.info.arms if info.ran_text_only}
+            stored, stored_tasks, stored_arms = folder.info.experiment, folder.tasks, folder.info.arms
             experiment = resume.with_stored_settings(experiment, stored, except_for=["ray"])  # the cluster may be gone
     if experiment.live and not experiment.replay:
         raise InputError("--live goes with --replay RUN.")
@@ -76,8 +78,8 @@ def plan_benchmark(experiment: Experiment) -> Plan:
     if experiment.replay:
         return replay_plan(experiment)
     resume.refuse_masked_settings(experiment)
-    plan = make_plan(experiment, stored_tasks=stored_tasks)
-    for name in text_only & plan.arms.keys():
+    plan = make_plan(experiment, stored_tasks=stored_tasks, stored_arms=stored_arms)
+    for name in {info.arm.name for info in stored_arms if info.ran_text_only} & plan.arms.keys():
         plan.arms[name].text_only = True
     return plan
 
@@ -158,7 +160,7 @@ async def _work(run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -
 async def _resume(opened: OpenArms, grade: Grade, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
     folder = RunFolder(writer.path)
     resume.refuse_changes(folder, info, opened.plan.tasks)
-    changes = list(resume.server_warnings(folder.info, info))
+    changes = [*resume.server_warnings(folder.info, info), *new_default_warnings(folder.info.arms, info.arms)]
     for warning in changes:
         opened.progress.warning(warning)
     opened.warnings[:] = dict.fromkeys([*folder.info.warnings, *opened.warnings, *changes])
@@ -193,7 +195,7 @@ def _refuse_used_folder(folder: Path, experiment: Experiment) -> None:
 def _new_run_dir(env: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{env}"
     for attempt in itertools.count(1):
-        folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+        folder = runs_folder() / (stem if attempt == 1 else f"{stem}-{attempt}")
         try:
             folder.mkdir(parents=True)
             break

@@ -60,7 +60,7 @@ async def open_arms(
 
         async def load() -> None:
             for arm in plan.arms.values() if with_models else ():
-                await gateways.open(arm.models)
+                await gateways.open(arm)
                 arms.agents[arm.name] = await cleanup.enter_async_context(started_agent(arm))
             for arm in with_tools:
                 if arm not in apart:
@@ -70,7 +70,8 @@ async def open_arms(
             BACKENDS.get("mcp")
         await gather_or_cancel([*(_list_tools(arms, arm) for arm in apart), load()])
         for name, agent in arms.agents.items():
-            if gateway := gateways.get(agent.arm.model):
+            if gateway := gateways.of(agent.arm):
+                arms.warnings += [text for text in gateway.model.warnings if text not in arms.warnings]
                 infos[name].sampling = gateway.model.sampling
                 infos[name].takes_images = gateway.takes_images and agent.passes_images
                 await gateway.warm(agent.prefix(infos[name].tools, infos[name].instructions), name)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from tooltrial.agents.base import AGENTS
+from tooltrial.agents.few_shot import with_ids_of
 from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import JudgeReply
 from tooltrial.models.catalog import resolve_model_id
@@ -44,7 +45,8 @@ def replay_plan(given: Experiment) -> Plan:
     arms = {arm.name: arm for arm in _recorded_arms(folder, given)}
     if experiment.live:
         resume.refuse_masked_settings(experiment)
-        live = make_plan(experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None}))
+        as_recorded = experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None})
+        live = make_plan(as_recorded, stored_tasks=folder.tasks)
         if missing := [name for name in arms if name not in live.arms]:
             raise InputError(f"These settings offer no arm '{missing[0]}', which {folder.path} has.")
         if any(server.model for name in arms for server in live.arms[name].servers):
@@ -52,7 +54,7 @@ def replay_plan(given: Experiment) -> Plan:
         arms = {name: arm.model_copy(update={"servers": live.arms[name].servers}) for name, arm in arms.items()}
         return replace(live, arms=arms, envs={name: live.envs[name] for name in arms})
     env = ENVS.get(folder.info.env)(folder.info.experiment.set)
-    tasks = {task.id: task for task in load_tasks(experiment, env)}
+    tasks = {task.id: task for task in load_tasks(experiment, env, folder.tasks)}
     return Plan(experiment, folder.info.env, tasks, arms, dict.fromkeys(arms, env), Grader(type(env), experiment))
 
 
@@ -73,7 +75,7 @@ def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
         ) is not None:
             arm.system_prompt = prompt
         if few_shot := (spec and spec.few_shot) or given.few_shot:
-            arm.examples = examples_from(few_shot)
+            arm.examples = with_ids_of(arm.examples, examples_from(few_shot))
     return arms
 
 

@@ -15,6 +15,7 @@ from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
+from tooltrial.runner.planning.stored_arms import same_sampling
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import MASK, same_but_for_masks
 
@@ -147,7 +148,7 @@ def _setting_changes(old: RunInfo, new: RunInfo) -> Iterator[str]:
 def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
     if old.arm.model != new.arm.model:
         yield f"the model was {old.arm.model} and is now {new.arm.model}"
-    elif old.sampling != new.sampling:
+    elif not same_sampling(old, new):
         yield f"the model's sampling parameters were {old.sampling} and are now {new.sampling}"
     if not is_unchanged(old.arm.system_prompt, new.arm.system_prompt):
         yield "the system prompt changed"

@@ -39,9 +39,7 @@ async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[
         started = time.perf_counter()
         async with arms.pool.toolbox(arm, stage.servers) as toolbox:
             startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
-            yield Equipment(
-                arms.gateways.get(arm.model), toolbox, lambda trial: env.observe(task, trial, stage), startup
-            )
+            yield Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
 
 
 async def run_trial(
@@ -61,7 +59,13 @@ async def run_trial(
             if given.toolbox.instructions != arms.infos[arm.name].instructions:
                 trial.instructions = given.toolbox.instructions
             episode = Episode(
-                trial, given.model, given.toolbox, experiment.recursions, arms.progress.call, experiment.prices
+                trial,
+                given.model,
+                given.toolbox,
+                experiment.recursions,
+                arms.progress.call,
+                experiment.prices,
+                history=task.history or (),
             )
             await arms.agents[arm.name].play(episode, experiment.timeout, arms.tracer)
             if trial.timing is not None:
