@@ -1,14 +1,17 @@
 """Serves an env's tools, or a user's file, to any MCP client."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from tooltrial.envs.catalog import ENVS
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
+from tooltrial.servers.portable.child import claim_stdout
 from tooltrial.servers.registry import load_registry
-from tooltrial.servers.transports import claim_stdout, serve_http, serve_stdio
+from tooltrial.servers.transports import serve_http, serve_stdio
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import remember_environment, remember_setting
 
@@ -30,7 +33,8 @@ async def serve(
             gateway = Gateways(ModelSettings()).to(None if spec.model == ARM_MODEL else spec.model)
             cleanup.push_async_callback(gateway.close)
             await gateway.open()
-        server = load_registry(spec.registry or "", spec.settings, gateway.complete if gateway else None)
+        warn = partial(print, "Warning:", file=sys.stderr)
+        server = load_registry(spec.registry or "", spec.settings, gateway.complete if gateway else None, warn=warn)
         if protocol is not None:
             await serve_stdio(server, protocol)
         else:

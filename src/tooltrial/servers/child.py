@@ -3,15 +3,18 @@
 import asyncio
 import gc
 import sys
+from functools import partial
 
 from mcp import types
 from mcp.server.lowlevel.server import request_ctx
 
 from tooltrial.records.tools import ServerSpec
 from tooltrial.servers.cancellation import cancelling_remotely
+from tooltrial.servers.portable.child import claim_stdout
+from tooltrial.servers.portable.plain_server import send_warning
 from tooltrial.servers.registry import load_registry
 from tooltrial.servers.signals import META_KEY, Completion, Signals
-from tooltrial.servers.transports import claim_stdout, serve_stdio
+from tooltrial.servers.transports import serve_stdio
 from tooltrial.system.errors import TooltrialError
 from tooltrial.system.redaction import remember_environment
 from tooltrial.system.tracing import open_tracer
@@ -31,8 +34,9 @@ def main() -> None:
     protocol = claim_stdout()
     remember_environment()  # so that its tools cut their results where they would natively
     spec = ServerSpec.model_validate_json(sys.stdin.buffer.readline())
+    completer = complete_by_sampling if spec.model else None
     try:
-        server = load_registry(spec.registry or "", spec.settings, complete_by_sampling if spec.model else None)
+        server = load_registry(spec.registry or "", spec.settings, completer, warn=partial(send_warning, protocol))
     except TooltrialError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, Field
 
 from tooltrial.records.usage import Spend
+from tooltrial.servers.portable import META_KEY as META_KEY
 
 if TYPE_CHECKING:
     from mcp.server.fastmcp import FastMCP
-
-META_KEY = "tooltrial/signals"
 
 Complete = Callable[[str], Awaitable[str]]
 """Completes a prompt with the server's model. Its tokens are reported without the tool's help."""

@@ -2,75 +2,64 @@
 
 import inspect
 import json
+import logging
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mcp.server.fastmcp import FastMCP
 from mcp.server.fastmcp.tools import Tool
 from mcp.server.fastmcp.utilities.func_metadata import ArgModelBase, FuncMetadata
-from pydantic import ConfigDict
+from pydantic import ConfigDict, ValidationError
 
-from tooltrial.system.errors import InputError, describe
+from tooltrial.servers.portable.connections import sharing_connections, warn_of_connection
+from tooltrial.servers.portable.contents import Warn, name_of, server_in, tools_in
+from tooltrial.servers.portable.functions import Function, as_function, converting
 from tooltrial.system.user_modules import load_module, load_object
 
-_OWN_ENVIRONMENT = "To run it in an environment of its own, name its command in a file for --mcp-config."
+OF_OBJECTS = "tooltrial.servers.user_tools:build"
+_OWN_ENVIRONMENT = "Name its interpreter with --python, or its command in a file for --mcp-config."
 
 
-def server_from_file(path: Path) -> FastMCP[Any]:
-    """The file's FastMCP server, else one made of its public functions. Each call runs the file anew."""
-    module = load_module(str(path), "tools", _OWN_ENVIRONMENT)
-    servers = list({id(value): value for value in vars(module).values() if isinstance(value, FastMCP)}.values())
-    if len(servers) > 1:
-        raise InputError(f"{path} holds {len(servers)} FastMCP servers; --tools needs a file with one.")
-    if servers:
-        return servers[0]
-    for value in vars(module).values():
-        if type(value).__name__ in ("FastMCP", "MCPServer", "Server"):
-            raise InputError(f"{path} holds a server that is not mcp.server.fastmcp's FastMCP. {_OWN_ENVIRONMENT}")
-    exported = getattr(module, "__all__", None)
-    functions = {
-        name: value
-        for name, value in vars(module).items()
-        if callable(value)
-        and inspect.isfunction(inspect.unwrap(value))
-        and (name in exported if exported else not name.startswith("_") and value.__module__ == module.__name__)
-    }
-    if not functions:
-        raise InputError(f"{path} has neither a FastMCP server nor a public function.")
-    return _server_of(path.stem, functions.items())
+def server_from_file(path: Path, warn: Warn) -> FastMCP[Any]:
+    """The file's server, else one made of its tools. Each call runs the file anew.
+
+    A server of the fastmcp package passes for a FastMCP: it is built on the same low-level server.
+    """
+    with sharing_connections(path):
+        module = load_module(str(path), "tools", _OWN_ENVIRONMENT)
+    server = server_in(module, path, warn)
+    warn_of_connection(path, server, warn)
+    if server is None:
+        return _server_of(path.stem, tools_in(module, path, warn), warn)
+    if isinstance(server, FastMCP):
+        _keep_strings(server)
+    else:
+        logging.getLogger("fastmcp").setLevel(logging.CRITICAL)  # it draws a traceback for each error of a tool
+    _extend_lifespan(server, path)
+    return cast(FastMCP[Any], server)
 
 
-def server_from_objects(tools: Sequence[Any]) -> FastMCP[Any]:
-    return _server_of("tools", ((name_of(tool), tool) for tool in tools))
+def server_from_objects(tools: Sequence[Any], warn: Warn) -> FastMCP[Any]:
+    return _server_of("tools", ((name_of(tool), tool) for tool in tools), warn)
 
 
-def build(settings: Mapping[str, str], complete: object = None) -> FastMCP[Any]:
+def build(settings: Mapping[str, str], complete: object = None, warn: Warn = lambda text: None) -> FastMCP[Any]:
     """Tools by `module:name`, with the folders that hold their modules."""
     sys.path += [folder for folder in json.loads(settings["folders"]) if folder not in sys.path]
-    return server_from_objects([load_object(target, "tools") for target in json.loads(settings["objects"])])
+    return server_from_objects([load_object(target, "tools") for target in json.loads(settings["objects"])], warn)
 
 
-def name_of(tool: Any) -> str:
-    return str(tool.name if _is_langchain_tool(tool) else getattr(tool, "__name__", ""))
-
-
-def _is_langchain_tool(tool: object) -> bool:
-    return hasattr(tool, "tool_call_schema") and not inspect.isclass(tool)
-
-
-def _server_of(title: str, named: Iterable[tuple[str, Any]]) -> FastMCP[Any]:
+def _server_of(title: str, named: Iterable[tuple[str, Any]], warn: Warn) -> FastMCP[Any]:
     tools = []
     for name, tool in named:
-        try:
-            if _is_langchain_tool(tool):
-                tools.append(_from_langchain(tool))
-            else:
-                tools.append(Tool.from_function(tool, name, description=inspect.getdoc(tool), structured_output=False))
-        except Exception as error:
-            raise InputError(f"{name}() in {title} cannot be a tool: {describe(error).splitlines()[0]}") from None
-    return FastMCP(title, tools=tools, log_level="WARNING")
+        with converting(name, title):
+            tools.append(_as_tool(as_function(name, tool, warn)))
+    server: FastMCP[Any] = FastMCP(title, tools=tools, log_level="WARNING")
+    _keep_strings(server)
+    return server
 
 
 class _AnyArguments(ArgModelBase):
@@ -82,24 +71,53 @@ class _AnyArguments(ArgModelBase):
         return {"arguments": self.model_extra}
 
 
-def _from_langchain(tool: Any) -> Tool:
-    async def run(arguments: dict[str, Any]) -> Any:
-        call = {"type": "tool_call", "id": "call", "name": tool.name, "args": arguments}
-        message = await tool.ainvoke(call, {"callbacks": []})  # the agent has told them of this call
-        if message.status == "error":
-            raise RuntimeError(message.text)
-        return str(message.text) or message.content
-
-    schema = tool.tool_call_schema
-    parameters = schema if isinstance(schema, dict) else schema.model_json_schema()
+def _as_tool(function: Function) -> Tool:
+    if function.schema is None:
+        return Tool.from_function(
+            function.run, function.name, description=function.description, structured_output=False
+        )
     return Tool(
-        fn=run,
-        name=tool.name,
+        fn=function.run,
+        name=function.name,
         title=None,
-        description=tool.description,
-        parameters={key: value for key, value in parameters.items() if key != "description"},
+        description=function.description or "",
+        parameters=function.schema,
         fn_metadata=FuncMetadata(arg_model=_AnyArguments),
-        is_async=True,
+        is_async=inspect.iscoroutinefunction(function.run),
         context_kwarg=None,
         annotations=None,
     )
+
+
+class _StringsKept(FuncMetadata):
+    def pre_parse_json(self, data: dict[str, Any]) -> dict[str, Any]:
+        """The SDK reads a string as JSON for every type but a bare `str`. Do so only where a string is refused."""
+        parsed = super().pre_parse_json(data)
+        if parsed != data:
+            try:
+                self.arg_model.model_validate(data)
+            except ValidationError as error:
+                refused = {key for finding in error.errors() for key in finding["loc"][:1]}
+                return {key: parsed[key] if key in refused else value for key, value in data.items()}
+        return data
+
+
+def _keep_strings(server: FastMCP[Any]) -> None:
+    for tool in server._tool_manager.list_tools():
+        tool.fn_metadata = _StringsKept(**dict(tool.fn_metadata))
+
+
+def _extend_lifespan(server: Any, path: Path) -> None:
+    """Make the low-level lifespan the whole of the start-up. fastmcp enters its own in `run`, which we do not call."""
+    inner = server._mcp_server.lifespan
+
+    @asynccontextmanager
+    async def lifespan(low_level: Any) -> AsyncIterator[Any]:
+        async with AsyncExitStack() as cleanup:
+            if hasattr(server, "_lifespan_manager"):
+                await cleanup.enter_async_context(server._lifespan_manager())
+            with sharing_connections(path):
+                state = await cleanup.enter_async_context(inner(low_level))
+            yield state
+
+    server._mcp_server.lifespan = lifespan

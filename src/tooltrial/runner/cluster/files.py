@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tooltrial.records.tools import ServerSpec
 from tooltrial.system.errors import InputError, RunError
+from tooltrial.system.python_files import package_of
 
 MAX_BYTES = 50_000_000
 ROOT, PYTHON = "{worker_root}", "{worker_python}"
@@ -74,6 +75,8 @@ class Packer:
         if spec.registry and spec.registry.endswith(".py"):
             self._add(Path(spec.registry), Path(spec.registry).parent)
             moved.registry = f"{ROOT}{spec.registry}"
+        if spec.python:
+            self.files.not_copied.add(Path(spec.python))
         return moved
 
     def word(self, word: str, folder: Path) -> str:
@@ -129,6 +132,8 @@ class Packer:
             tree = ast.parse(self.files.contents[source])
         except (SyntaxError, ValueError):
             return  # if it is ever imported, that says what is wrong
+        if package := package_of(source, tree):
+            self.module(package.name, package.parent)
         for node in ast.walk(tree):
             match node:
                 case ast.Import(names):

@@ -15,7 +15,6 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from tooltrial.servers.math.values import Real, show
-from tooltrial.system.errors import describe_invalid
 
 Calculation = Callable[..., Real | list[Real]]
 
@@ -40,9 +39,16 @@ class _PlainErrorTool(Tool):
             if not isinstance(error.__cause__, ValidationError):
                 raise
             parameters = ", ".join(self.parameters["properties"])
-            raise ToolError(
-                f"Bad arguments for {self.name}({parameters}): {describe_invalid(error.__cause__)}"
-            ) from None
+            raise ToolError(f"Bad arguments for {self.name}({parameters}): {_findings(error.__cause__)}") from None
+
+
+def _findings(error: ValidationError) -> str:
+    """In pydantic's words, which models know, and without the values."""
+    findings = []
+    for finding in error.errors()[:5]:
+        message = "unknown name" if finding["type"] == "extra_forbidden" else finding["msg"]
+        findings.append((".".join(map(str, finding["loc"])), message.removeprefix("Value error, ")))
+    return "; ".join(f"{field}: {message}" if field else message for field, message in findings)
 
 
 class _ShortSchema(GenerateJsonSchema):
