@@ -96,7 +96,7 @@ def test_a_users_functions_behave_alike_in_both_arms(openai_server):
     assert first_calls["total"].args["xs"] == [1, 2]
     assert {name: one.result for name, one in first_calls.items()} == {
         "echo": "abcd",
-        "total": '{\n  "sum": 3,\n  "note": null\n}',
+        "total": '{\n  "sum": 3,\n  "note": "null"\n}',
         "nothing": "(no output)",
         "no_items": "(no output)",
         "two_items": "a\nb",

@@ -71,7 +71,9 @@ config_option = _option("--config", "FILE", "A YAML experiment; flags win.", typ
 set_up_options = _together(
     _option("--env", "NAME", "math (default), database, search, workspace, bfcl, or a plug-in's."),
     set_option,
-    _option("--tasks", "FILE", "Tasks in place of the env's own: JSON, JSON Lines, YAML, CSV, TSV or xlsx."),
+    _option(
+        "--tasks", "FILE", "Tasks in place of the env's own: JSON, JSON Lines, YAML, CSV, TSV, xlsx or qa_pair XML."
+    ),
     _option("--limit", "N", "Only the first N tasks.", type=int),
     _option("--tools", "FILE.py", "Your functions, LangChain tools or FastMCP server, run natively and over MCP."),
     _option("--python", "PATH", "The interpreter for --tools. Default: ours, or the project's .venv if ours fails."),
@@ -83,7 +85,8 @@ set_up_options = _together(
     _option(
         "--model-id",
         "ID",
-        "bedrock:ID, openai:ID or local:REPO_OR_FILE; repeatable. Default: $BEDROCK_MODEL_ID, else the local model.",
+        "PROVIDER:ID, with openai, anthropic, google, azure, bedrock, ollama or local; repeatable. "
+        "Default: $BEDROCK_MODEL_ID, else the local model.",
         multiple=True,
     ),
     _option("--tool-timeout", "S", "Seconds per tool call. Default: 30.", type=float),
@@ -112,6 +115,8 @@ run_options = _together(
     _option("--few-shot", "FILE", "Worked examples in place of the env's, or 'none'."),
     _option("--temperature", "T", "Default: the provider's; 0 on a local model.", type=float),
     _option("--max-output-tokens", "N", "The most tokens in one reply.", type=int),
+    _option("--reasoning-effort", "LEVEL", "none, minimal, low, medium, high, xhigh or max. Default: the model's."),
+    _option("--api", "NAME", "chat_completions or responses, for openai: and azure:. Default: what the model needs."),
     _option("--recursions", "N", "The graph's recursion limit. Default: 30.", type=int),
     _option("--timeout", "S", "Seconds per trial. Default: 300.", type=float),
     _option("--repeats", "N", "Trials per task and arm. Default: 1.", type=int),

@@ -14,5 +14,6 @@ def require_extra(extra: str, *modules: str, purpose: str) -> None:
             found = False
         if not found:
             raise InputError(
-                f"{purpose} needs the '{extra}' extra. In your tooltrial clone, run: pip install '.[{extra}]'"
+                f"{purpose} needs the '{extra}' extra. In your tooltrial clone, run: pip install '.[{extra}]' "
+                f"(where tooltrial is a tool of its own: uv tool install '.[{extra}]', with any other extras it has)"
             )

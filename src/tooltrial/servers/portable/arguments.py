@@ -12,8 +12,13 @@ from tooltrial.servers.portable.contents import Unfit
 Arguments = dict[str, Any]
 Check = Callable[[Arguments], Arguments]
 _JSON_TYPES: dict[Any, str] = {
-    **{str: "string", int: "integer", float: "number", bool: "boolean"},
-    **{list: "array", dict: "object", type(None): "null"},
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
 }
 
 
