@@ -7,7 +7,17 @@ import pytest
 
 import tooltrial
 from tests.deployed.loopback import Loopback
-from tests.online.support import Watching, agent_trace, as_json, as_protobuf, eventually, post, stored, watch_process
+from tests.online.support import (
+    Watching,
+    agent_trace,
+    as_json,
+    as_protobuf,
+    eventually,
+    post,
+    span,
+    stored,
+    watch_process,
+)
 from tooltrial.online import otlp, pipeline, spool
 
 JUDGED = {"judge_model_id": "gpt-4o-mini", "metrics": ["valid_arguments", "task_completion"]}
@@ -15,7 +25,7 @@ VERDICT = '{"reason": "It did.", "score": 4}'
 
 
 def traces(numbers, **options):
-    return [span for number in numbers for span in agent_trace(number, **options)]
+    return [one for number in numbers for one in agent_trace(number, **options)]
 
 
 def lines_in(name):
@@ -99,8 +109,8 @@ def test_a_benchmark_s_folder_and_a_folder_in_use_are_refused(openai_server):
 def test_spans_that_come_twice_and_backwards_make_one_trial_even_across_a_restart():
     for _ in range(2):
         with Watching(settle=60) as watching:
-            for span in reversed(agent_trace(1) * 2):
-                watching.send([span])
+            for one in reversed(agent_trace(1) * 2):
+                watching.send([one])
     assert lines_in("trials.jsonl") == lines_in("scores.jsonl") == 1
     assert (len(stored()[0].trial.calls), stored()[0].trial.usage.total_tokens) == (1, 240)
 
@@ -214,3 +224,24 @@ def test_a_mean_that_hovers_at_the_threshold_alerts_once():
     with Watching(alert_under={"valid_arguments": 0.5}, window=11) as watching:
         watching.send([span for n in range(1, 60) for span in agent_trace(n, a=40 if n % 2 else "forty")])
     assert (len(watching.said("Alert")), len(watching.said("Recovered"))) == (1, 0)
+
+
+def test_a_sender_is_told_of_every_trace_that_is_not_stored():
+    misnamed = [as_json(agent_trace(1)).replace(key, b"other") for key in (b"resourceSpans", b"scopeSpans", b"spans")]
+    with Watching() as watching:
+        assert [post(watching.url, body).status_code for body in [*misnamed, b"{}"]] == [400, 400, 400, 200]
+        watching.send([span(2, 2, 1, {"gen_ai.operation.name": "chat"})])
+        watching.send([span(2, 1, None, {})])
+        reply = post(watching.url, [span(3, 1, None, {}), span(3, 2, 1, {"mcp.method.name": "tools/call"})])
+    told = reply.json()["partialSuccess"]
+    assert told["rejectedSpans"] == "2" and "no agent or model span" in told["errorMessage"]
+    assert len(stored()) == 1 and watching.said("Not stored: 1 trace without")
+
+
+def test_a_trace_that_cannot_be_read_is_stored_as_lost(monkeypatch):
+    monkeypatch.setattr(pipeline, "assemble", lambda *_, **__: 1 / 0)
+    with Watching() as watching:
+        watching.send(agent_trace(1))
+    (result,) = stored()
+    assert result.trial.end == "harness_error" and "could not be read" in result.trial.error
+    assert tooltrial.open_run("watched").summary.arms["agent"].lost == 1

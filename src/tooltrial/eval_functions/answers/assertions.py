@@ -45,7 +45,7 @@ def _match_list(task: Task, label: str, answer: str) -> Score:
     said = " ".join(layout.marked or [*layout.prose, *layout.results][-1:])
     wanted, given = _items(label), _items(said)
     is_right = len(given) == len(wanted) and all(
-        match_answer(Task(id=task.id, question="?", expected=item), other).value
+        item == other or match_answer(Task(id=task.id, question="?", expected=item), other).value
         for item, other in zip(wanted, given, strict=True)
     )
     return Score(
@@ -59,7 +59,7 @@ def _match_list(task: Task, label: str, answer: str) -> Score:
 
 def _items(text: str) -> list[str]:
     items = (item.strip() for item in re.split(r"[,;•]|\band\b", text))
-    return [item for item in items if item and not item.endswith(":")]
+    return [item.removesuffix(".") or item for item in items if item and not item.endswith(":")]
 
 
 assertions = Scorer("assertions", _grade, applies_to=lambda task: bool(task.assertions))

@@ -38,6 +38,7 @@ def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
     if not arm.model:
         return Estimate(len(plan.tasks) * repeats, None, None)
     prefix, requests = _prefix_tokens(info), []
+    base_url = arm.model_settings.get("base_url")
     for task in plan.tasks.values():
         calls = 1 if task.expected_calls is None else len(task.expected_calls)
         turns = 1 + calls if arm.backend and not arm.first_turn_only else 1
@@ -48,7 +49,9 @@ def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
                 input_tokens=prompt + turn * (TOKENS_PER_REPLY + TOKENS_PER_RESULT), output_tokens=TOKENS_PER_REPLY
             )
             requests += [
-                Spend(model=arm.model, usage=usage, cost_usd=cost_of(arm.model, usage, plan.experiment.prices))
+                Spend(
+                    model=arm.model, usage=usage, cost_usd=cost_of(arm.model, usage, plan.experiment.prices, base_url)
+                )
             ] * repeats
     return Estimate(len(plan.tasks) * repeats, known_usage(requests), known_cost(requests))
 
