@@ -199,8 +199,9 @@ def test_a_column_without_the_shape_stays_metadata(save, fields):
 @pytest.mark.parametrize("name", ["t.csv", "t.yaml", "t.jsonl"])
 def test_the_new_fields_survive_appending(save, name):
     task = Task(id="1", question="Q?", history=SAID, assertions=["icontains: lyon"])
-    append_tasks(path := save(name, ""), [task])
-    assert read_tasks(path) == [task]
+    other = Task(id="2", question="Q?", history=SAID[:1])
+    append_tasks(path := save(name, ""), [task, other])
+    assert read_tasks(path) == [task, other]
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,14 @@ def test_a_run_that_stored_them_as_metadata_goes_on_without(openai_server):
     assert [b"Noted." in request.raw for request in openai_server.requests] == [False] * 3
 
 
+def test_a_rubric_is_judged_with_the_earlier_messages_in_view(openai_server):
+    openai_server.script = by_question({"Request:": '{"reason": "It did.", "score": 4}'})
+    judged = {"judge_model_id": openai_server.model_id, "metrics": "task_completion"}
+    run_on(openai_server, write("t.json", [FOLLOW_UP]), arms="none", **judged)
+    (asked,) = [request.question for request in openai_server.requests if "Request:" in request.question]
+    assert "user: I have 40." in asked
+
+
 def test_a_deployed_agent_is_refused_a_task_with_earlier_messages():
     agent = write("mine.py", "def answer(question):\n    return '42'\n")
     with pytest.raises(tooltrial.InputError, match=r"Task '1' has a 'history'.* the arm 'agent'"):

@@ -69,7 +69,7 @@ class Apart:
 
 
 def _is_large(scorer: str, trial: Trial) -> bool:
-    if scorer == "answer_match":
+    if scorer in ("answer_match", "assertions"):
         return len(trial.answer or "") > LONG_TEXT
     if scorer == "correct_result":
         return sum(len(call.result) for call in trial.calls) > LONG_TEXT

@@ -55,12 +55,12 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _new_tasks(tasks: Iterable[Task], held: list[Task]) -> Iterator[Task]:
-    questions = {_words(task.question) for task in held}
+    questions = {_words(task) for task in held}
     number = max([len(held), *(int(task.id) for task in held if task.id.isdecimal() and len(task.id) < 100)])
     for task in tasks:
         masked = Task.model_validate(redact_data(task.model_dump(mode="json")))
-        if _words(masked.question) not in questions:
-            questions.add(_words(masked.question))
+        if _words(masked) not in questions:
+            questions.add(_words(masked))
             number += 1
             yield masked.model_copy(update={"id": str(number)})
 
@@ -100,8 +100,9 @@ def _trimmed(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _words(question: str) -> str:
-    return " ".join(_trimmed(question).split())
+def _words(task: Task) -> str:
+    asked = [*(message.content for message in task.history or ()), task.question]
+    return " ".join(_trimmed(" ".join(asked)).split())
 
 
 def _replace(target: Path, data: bytes) -> None:

@@ -94,7 +94,9 @@ def _no_answer(trial: Trial) -> Score:
 
 
 async def _ask(rubric: str, task: Task, context: ScoringContext, *sections: str) -> Score:
-    record = "\n\n".join([f"Request: {quoted(task.question, 6000)}", *sections])
+    earlier = "\n".join(f"{message.role}: {message.content}" for message in task.history or ())
+    opening = [f"Earlier messages: {quoted(earlier, 6000)}"] if earlier else []
+    record = "\n\n".join([*opening, f"Request: {quoted(task.question, 6000)}", *sections])
     return await ask_judge(context.judge, rubric, record, "score", _GRADES)
 
 

@@ -11,7 +11,7 @@ from tooltrial.system.terminal import one_line
 
 _NOT_SHOWN = "is not shown to the model. Put what it needs into the question"
 _UNUSED = {
-    "names a file that the model is not given": "file_name file_path attachment attachments image images image_url",
+    "names a file that the model is not given": "file_name file_path attachment attachments images image_url",
     _NOT_SHOWN: "instructions instruction evidence context choices options system system_prompt __prefix __suffix",
     "is not sent to the model. Earlier messages are a list of {role, content} named 'history', which holds only text "
     "and ends before the question": "history messages chat_history conversation",
