@@ -45,7 +45,7 @@ def test_every_kind_of_result_becomes_one_string(provider):
         "rpc_error": ("error", "Error: The shelf is empty."),
         "off_schema": (
             "error",
-            "Error: The result does not match the tool's output schema: 'one' is not of type 'integer'",
+            "Error: The result does not match the tool's output schema: n must be a whole number",
         ),
     }
     trials = run_calls(provider, [call(name) for name in expected])

@@ -65,15 +65,10 @@ class McpShapedBackend(Backend):
                 text = json.dumps(structured, ensure_ascii=False)
             elif not self.text_only and (rest := unsaid(structured, reply.content)):
                 text = f"{text}\n{rest}"
-        return ToolResult(text, reply.isError, structured, signals_of(reply), content.images, content.unseen)
+        return ToolResult(text, reply.isError, structured, _signals_of(reply), content.images, content.unseen)
 
 
-def text_of(result: types.CallToolResult) -> str:
-    text = "\n".join(map(Content("").text_for, result.content))
-    return text if text.strip() or result.structuredContent is None else json.dumps(result.structuredContent)
-
-
-def signals_of(result: types.CallToolResult) -> Signals:
+def _signals_of(result: types.CallToolResult) -> Signals:
     try:
         return Signals.model_validate((result.meta or {}).get(META_KEY, {}))
     except ValidationError:

@@ -6,7 +6,6 @@ The SDK's own reads long lines in quadratic time, mixes the server's stderr with
 import asyncio
 import os
 import signal
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -17,6 +16,7 @@ from mcp.shared.message import SessionMessage
 
 from tooltrial.backends.base import ServerFailure
 from tooltrial.backends.mcp.replies import mend, read_message
+from tooltrial.backends.python_tools import command_for
 from tooltrial.records.tools import ServerSpec
 from tooltrial.system.errors import InputError
 from tooltrial.system.processes import child_process, has_exited, signal_group
@@ -48,7 +48,7 @@ class StdioServer:
         """Raises ServerFailure as soon as the server is gone."""
         spec = self._spec
         if spec.registry is not None:  # our own code, so it sees all that it would see natively
-            command, environment = [sys.executable, "-P", "-m", "tooltrial.servers"], dict(os.environ)
+            command, environment = command_for(spec), dict(os.environ)
         else:
             command, environment = [spec.command or "", *spec.args], get_default_environment()
         pipe = asyncio.subprocess.PIPE
