@@ -10,6 +10,7 @@ from tests.agent.test_parity import BOTH, assert_each_request_came_once_per_arm
 from tests.support.runs import config_of, run_on, tasks_of, then_repeats, trials_of, write
 from tests.support.scripts import by_question, call, calls
 from tooltrial import Experiment, InputError
+from tooltrial.records.run_folder import RunFolder
 from tooltrial.runner.cluster.files import Packer
 from tooltrial.runner.planning.arms import user_servers
 from tooltrial.runner.planning.plan import make_plan
@@ -65,7 +66,7 @@ def assert_langchain_file_served(run, results):
         "keep": [repr((text, {}, "north", 1)) for text in ("null", "[1, 2]", '{"b": 1}')],
         "upper": ["HEY"],
     }
-    (info,) = (info for info in run.info.arms if info.arm.name == "mcp")
+    (info,) = (info for info in RunFolder(run.path).info.arms if info.arm.name == "mcp")
     parameters = {tool.name: list(tool.input_schema["properties"]) for tool in info.tools}
     assert parameters == {"square": ["n"], "keep": ["text"], "upper": ["tool_input"]}
     for words in ("Left out: helper.", "'square' gets None for user,", "take turns"):
