@@ -175,7 +175,7 @@ def test_a_server_in_a_package_keeps_its_instructions_and_connections_in_both_ar
 
 @pytest.mark.parametrize(
     ("package", "imports", "first"),
-    [("shop", ".", {"__init__": ""}), ("shop", "shop", {"__init__": ""}), ("src", ".", {}), ("json", ".", {})],
+    [("stall", ".", {"__init__": ""}), ("stall", "stall", {"__init__": ""}), ("src", ".", {}), ("json", ".", {})],
 )
 def test_each_load_of_a_package_is_fresh_and_from_its_own_folder(package, imports, first):
     tools = f"from {imports} import state\ndef take() -> str:\n    return state.ITEMS.pop()"

@@ -21,6 +21,8 @@ _LIBRARIES = {"mcp", "fastmcp", *sys.stdlib_module_names}
 def run_file(path: Path) -> ModuleType:
     """A file that imports from its own package runs as a part of it. Any other leaves `__init__.py` alone."""
     search_last(path.parent)
+    if marked := _marked_folders(path):
+        search_last(marked[-1].parent)
     tree = ast.parse(path.read_bytes(), path)
     alias = f"tooltrial_user_module_{next(_load_numbers)}"
     if root := package_of(path, tree):
@@ -57,13 +59,17 @@ def package_of(path: Path, tree: ast.Module) -> Path | None:
             depth = max(depth, node.level)
         elif isinstance(node, ast.ImportFrom):
             imported.add(str(node.module).partition(".")[0])
-    marked = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    marked = _marked_folders(path)
     if depth:  # a package needs no __init__.py
         return path.parents[min(max(depth, len(marked)), len(path.parents)) - 1]
     # Beside shop/shop.py, `import shop` means that file.
     if marked and (name := marked[-1].name) in imported and not path.with_name(f"{name}.py").is_file():
         return marked[-1] if _is_free(name) else None
     return None
+
+
+def _marked_folders(path: Path) -> list[Path]:
+    return list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
 
 
 def _is_free(name: str) -> bool:

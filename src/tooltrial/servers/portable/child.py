@@ -65,6 +65,8 @@ def _serve(path: Path, protocol: TextIO) -> None:
 
 
 def _load(path: Path) -> ModuleType:
+    if not path.with_name("__init__.py").exists():
+        sys.path.insert(0, str(path.parent))  # as for a script: its neighbours win over an installed copy of them
     try:
         with sharing_connections(path):
             return run_file(path)

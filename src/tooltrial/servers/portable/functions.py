@@ -59,8 +59,8 @@ def _injected(function: Callable[..., Any]) -> dict[str, tuple[str, bool]]:
     """The parameters that LangChain hides from a model: how each is marked, and whether it needs a value."""
     try:
         parameters = inspect.signature(function, eval_str=True).parameters
-    except NameError:  # a library's own tool may import its hints for the type checker alone
-        parameters = inspect.signature(function).parameters
+    except (NameError, AttributeError, TypeError, ValueError):  # hints for the type checker alone, or a built-in
+        return {}
     found = {}
     for name, parameter in parameters.items():
         classes = set(_classes_in(parameter.annotation))
@@ -109,7 +109,7 @@ def _runner(tool: Any, hidden: Iterable[str], unknown: dict[str, None]) -> Calla
 
     def request(arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         given = {key: value for key, value in arguments.items() if key not in hidden}
-        call = {"type": "tool_call", "id": _CALL_ID, "name": tool.name, "args": given}
+        call = {"type": "tool_call", "id": _CALL_ID, "name": tool.name, "args": given | unknown}
         return call, {"callbacks": []}  # the agent has told them of this call
 
     def blocking(arguments: dict[str, Any]) -> Any:
