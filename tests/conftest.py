@@ -16,7 +16,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_", "OTEL_", "BEDROCK_", "LANGSMITH_"))]:
+PROVIDERS = ("AWS_", "BEDROCK_", "OPENAI_", "ANTHROPIC_", "AZURE_", "GOOGLE_", "GEMINI_", "OLLAMA_")
+for name in [name for name in os.environ if name.startswith((*PROVIDERS, "OTEL_", "LANGSMITH_"))]:
     del os.environ[name]
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
@@ -25,6 +26,8 @@ os.environ.update(
     AWS_REGION="us-east-1",
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    OLLAMA_HOST="127.0.0.1:0",  # it needs no key, so it gets an address that is refused before any connection
+    NO_GCE_CHECK="true",
     HF_HUB_DISABLE_TELEMETRY="1",
     LANGCHAIN_TRACING_V2="false",
 )

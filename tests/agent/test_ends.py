@@ -129,7 +129,7 @@ def test_few_shot_examples_keep_only_their_answers_where_there_are_no_tools(prov
     run_on(provider, tasks_of("q"), arms=["native", "none"], few_shot=write("shots.json", [example]))
     for request in provider.requests:
         assert request.user_messages == ["1 and 2?", "q"]
-        assert ("example_1" in json.dumps(request.body)) == bool(request.tools)
+        assert ("ex0000001" in json.dumps(request.body)) == bool(request.tools)
 
 
 def test_the_published_few_shot_file_loads(provider, shared_data):

@@ -11,6 +11,11 @@ QUESTION = [Message(role="user", text="What is 1 + 2?")]
 NUMBERS = {"type": "object", "properties": {"a": {"type": "number"}, "b": {"type": "number"}}}
 
 
+def only(*providers):
+    """Which of them the fixture `any_server` serves."""
+    return pytest.mark.parametrize("any_server", providers, indirect=True)
+
+
 def tool(name="add", schema=NUMBERS, description="Adds."):
     return ToolDefinition(name=name, alias=name, description=description, input_schema=schema)
 

@@ -202,7 +202,7 @@ JSON = st.recursive(
 )
 
 
-@given(st.lists(st.builds(DraftCall, st.sampled_from([None, "", "a", 7, "call_1_1"]), JSON, JSON), max_size=4))
+@given(st.lists(st.builds(DraftCall, st.sampled_from([None, "", "a", 7, "call00002"]), JSON, JSON), max_size=4))
 def test_any_calls_become_a_message_that_can_be_stored(drafts):
     message = finish(Draft("", drafts, None), "model", Prefix(), QUESTION).message
     assert len({one.id for one in message.calls}) == len(drafts)

@@ -21,15 +21,19 @@ EASILY_REWRITTEN = {
 }
 
 
+def not_nova(provider):
+    return CLAUDE if "nova" in provider.model_id else provider.model_id
+
+
 async def test_all_github_definitions_arrive_unchanged(provider, open_model, github_tools):
-    await (await open_model(provider.model_id)).reply(Prefix(tools=github_tools), QUESTION)
+    await (await open_model(not_nova(provider))).reply(Prefix(tools=github_tools), QUESTION)
     assert provider.requests[0].tools == [one.name for one in github_tools]
     assert sent_schemas(provider.requests[0]) == [one.input_schema for one in github_tools]
     assert provider_problems(provider.model_id, github_tools) == provider_problems(CLAUDE, github_tools) == []
 
 
 async def test_titles_references_and_null_defaults_arrive_unchanged(provider, open_model):
-    await (await open_model(provider.model_id)).reply(Prefix(tools=[tool(schema=EASILY_REWRITTEN)]), QUESTION)
+    await (await open_model(not_nova(provider))).reply(Prefix(tools=[tool(schema=EASILY_REWRITTEN)]), QUESTION)
     assert sent_schemas(provider.requests[0]) == [EASILY_REWRITTEN]
 
 
@@ -45,10 +49,10 @@ async def test_what_would_be_refused_is_repaired_in_a_copy(provider, open_model)
 
 async def test_alternatives_at_the_top_move_to_the_description_where_refused(openai_server, bedrock_server, open_model):
     either = {"type": "object", "anyOf": [{**NUMBERS, "required": ["a"]}, {"properties": {"b": {"type": "string"}}}]}
-    for model_id in (openai_server.model_id, CLAUDE, bedrock_server.model_id):
+    for model_id in (openai_server.model_id, CLAUDE, "us.meta.llama3-3-70b-instruct-v1:0"):
         await (await open_model(model_id)).reply(Prefix(tools=[tool(schema=either)]), QUESTION)
-    (openai,), (claude,), (nova,) = map(sent_schemas, openai_server.requests + bedrock_server.requests)
-    assert nova == either
+    (openai,), (claude,), (llama,) = map(sent_schemas, openai_server.requests + bedrock_server.requests)
+    assert llama == either
     assert openai == claude
     assert openai["properties"] == {"a": {"type": "number"}, "b": {}}
     assert '"required": ["a"]' in openai["description"]

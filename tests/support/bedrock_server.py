@@ -33,6 +33,7 @@ _TYPES = {
 
 class BedrockServer(ModelServer):
     model_id = "bedrock:us.amazon.nova-lite-v1:0"
+    key = "dummy-secret-key"
 
     def __enter__(self):
         _converse_shape()
@@ -61,9 +62,14 @@ class BedrockServer(ModelServer):
             _check_shape({**body, "modelId": unquote(route[1])}, _converse_shape(), "request")
             _check_tools(specs, route[1])
             _check_messages(body)
+        results = [result for message in body["messages"] for result in _blocks(message, "toolResult")]
+        if "palmyra" in route[1] and any("status" in result for result in results):
+            raise Refusal("This model doesn't support the status field. Remove status and try again.")
+        images = [image for holder in (*body["messages"], *results) for image in _blocks(holder, "image")]
         return Request(
             **conversation(list(_entries(body))),
             tools=[spec["name"] for spec in specs],
+            images=[(f"image/{image['format']}", image["source"]["bytes"]) for image in images],
             body=body,
             raw=raw,
             headers=headers,
@@ -134,7 +140,7 @@ def _entries(body):
         yield "system", block.get("text", "")
     for message in body["messages"]:
         for result in _blocks(message, "toolResult"):
-            yield "tool", "".join(part.get("text") or json.dumps(part.get("json")) for part in result["content"])
+            yield "tool", "".join(_blocks(result, "text") or map(json.dumps, _blocks(result, "json")))
         if message["role"] == "assistant" or _blocks(message, "text"):
             yield message["role"], "\n".join(_blocks(message, "text"))
 

@@ -2,8 +2,20 @@
 
 import pytest
 
+from tests.support.anthropic_server import AnthropicServer
 from tests.support.bedrock_server import BedrockServer
-from tests.support.openai_server import OpenAIServer
+from tests.support.google_server import GoogleServer
+from tests.support.ollama_server import OllamaServer
+from tests.support.openai_server import AzureServer, OpenAIServer
+
+SERVERS = {
+    "openai": OpenAIServer,
+    "bedrock": BedrockServer,
+    "anthropic": AnthropicServer,
+    "google": GoogleServer,
+    "azure": AzureServer,
+    "ollama": OllamaServer,
+}
 
 
 def _serving(server, monkeypatch):
@@ -21,6 +33,12 @@ def openai_server(monkeypatch):
 @pytest.fixture
 def bedrock_server(monkeypatch):
     yield from _serving(BedrockServer(), monkeypatch)
+
+
+@pytest.fixture(params=SERVERS)
+def any_server(request, monkeypatch):
+    """Every provider's in turn."""
+    yield from _serving(SERVERS[request.param](), monkeypatch)
 
 
 @pytest.fixture(params=["openai", "bedrock"])

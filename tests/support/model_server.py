@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 from tests.support.scripts import HttpError, RawReply, play, say
+from tooltrial.models.history import IMAGES_APART
 
 
 class Refusal(Exception):
@@ -73,6 +74,9 @@ class ModelServer:
         """The JSON of a successful reply."""
         raise NotImplementedError
 
+    def is_streamed(self, request):
+        return request.body.get("stream") or request.path.endswith("-stream")
+
     def stream(self, body):
         """That JSON as the provider streams it, a word at a time."""
         raise NotImplementedError
@@ -99,14 +103,14 @@ class ModelServer:
                 self._closing.wait(reply.delay)
         if reply.error:
             return self._error(reply.error)
-        if reply.raw is None and (request.body.get("stream") or request.path.endswith("-stream")):
+        if reply.raw is None and self.is_streamed(request):
             return self.stream(self.write(request, reply))
         return reply.raw or RawReply(self.write(request, reply))
 
     def _error(self, error):
         body, headers = self.write_error(error)
         if error.retry_after is not None:
-            headers["Retry-After"] = str(error.retry_after)
+            headers.setdefault("Retry-After", str(error.retry_after))
         return RawReply(body, error.status, headers)
 
     @contextmanager
@@ -143,6 +147,7 @@ def parse_body(raw):
 
 def conversation(entries):
     """The neutral request's fields, from (role, text) pairs."""
+    entries = [entry for entry in entries if entry != ("user", IMAGES_APART)]
     start = max((index for index, (role, _) in enumerate(entries) if role == "user"), default=0)
     users = [text for role, text in entries if role == "user"]
     return {

@@ -13,13 +13,15 @@ _ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit
 
 class OpenAIServer(ModelServer):
     model_id = "openai:gpt-4o-mini"
+    key = "sk-loopback-dummy-key"
+    routes = r".*/v1/(chat/completions|responses)(\?.*)?"
 
     @property
     def env(self):
-        return {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": "sk-loopback-dummy-key"}
+        return {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": self.key}
 
     def read(self, path, headers, raw):
-        if not path.partition("?")[0].endswith(("/v1/chat/completions", "/v1/responses")):
+        if not re.fullmatch(self.routes, path):
             raise Refusal(f"Invalid URL (POST {path})", 404, "unknown_url")
         body = parse_body(raw)
         messages = _as_chat_messages(body) if "input" in body else body.get("messages", [])
@@ -27,9 +29,11 @@ class OpenAIServer(ModelServer):
         if self.strict:
             _check_tools(body, functions)
             _check_messages(messages)
+            _check_model(body, messages)
         return Request(
             **conversation([(message["role"], _text(message.get("content"))) for message in messages]),
             tools=[function["name"] for function in functions],
+            images=[image for message in messages for image in _images(message.get("content"))],
             body=body,
             raw=raw,
             headers=headers,
@@ -45,6 +49,8 @@ class OpenAIServer(ModelServer):
         return (_response if "input" in request.body else _completion)(request, reply, calls)
 
     def stream(self, body):
+        if "output" in body:
+            return _response_stream(body)
         (choice,) = body["choices"]
         calls = choice["message"].get("tool_calls", [])
         deltas = [{"role": "assistant"}]
@@ -62,6 +68,21 @@ class OpenAIServer(ModelServer):
         return {"error": {"message": error.message, "type": kind, "param": None, "code": code}}, {}
 
 
+class AzureServer(OpenAIServer):
+    model_id = "azure:gpt-4.1"
+    key = "azure-loopback-dummy-key"
+    routes = r"/openai/(v1/(chat/completions|responses)|(deployments/[^/]+/chat/completions|responses)\?api-version=.+)"
+
+    @property
+    def env(self):
+        return {"AZURE_OPENAI_ENDPOINT": f"{self.url}/", "AZURE_OPENAI_API_KEY": self.key}
+
+    def read(self, path, headers, raw):
+        if not headers.keys() & {"api-key", "authorization"}:
+            raise Refusal("Access denied due to missing subscription key.", 401)
+        return super().read(path, headers, raw)
+
+
 def _completion(request, reply, calls):
     message = {"role": "assistant", "content": reply.text or (None if calls else ""), "refusal": None}
     if calls:
@@ -71,7 +92,7 @@ def _completion(request, reply, calls):
         ]
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
-    finish_reason = "length" if reply.cut_off else "tool_calls" if calls else "stop"
+    finish_reason = reply.ending or ("length" if reply.cut_off else "tool_calls" if calls else "stop")
     return {
         "id": "chatcmpl-loopback",
         "object": "chat.completion",
@@ -92,22 +113,40 @@ def _response(request, reply, calls):
         output.append({"type": "web_search_call", "id": "ws_1", "status": "completed", "action": action})
     if reply.text:
         content = [{"type": "output_text", "text": reply.text, "annotations": []}]
-        output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
+        phase = "commentary" if calls else "final_answer"
+        output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content, "phase": phase})
     output += [
         {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
         for id, name, arguments in calls
     ]
+    reason = reply.ending or ("max_output_tokens" if reply.cut_off else None)
     return {
         "id": "resp_loopback",
         "object": "response",
         "created_at": 0,
         "model": request.body["model"],
-        "status": "incomplete" if reply.cut_off else "completed",
-        "incomplete_details": {"reason": "max_output_tokens"} if reply.cut_off else None,
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
         "error": None,
         "output": output,
         **_usage(reply, "input_tokens", "output_tokens"),
     }
+
+
+def _response_stream(body):
+    events = [{"type": "response.created", "response": {**body, "status": "in_progress", "output": []}}]
+    for index, item in enumerate(body["output"]):
+        place = {"output_index": index, "item_id": item["id"]}
+        empty = {key: type(item[key])() for key in ("content", "arguments") if key in item}
+        events.append({"type": "response.output_item.added", **place, "item": item | empty})
+        for word in re.findall(r"\S+ ?", _text(item.get("content"))):
+            events.append({"type": "response.output_text.delta", **place, "content_index": 0, "delta": word})
+        if "arguments" in item:
+            events.append({"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]})
+        events.append({"type": "response.output_item.done", **place, "item": item})
+    events.append({"type": f"response.{body['status']}", "response": body})
+    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return RawReply(text, headers={"Content-Type": "text/event-stream"})
 
 
 def _usage(reply, input_key, output_key):
@@ -122,6 +161,31 @@ def _usage(reply, input_key, output_key):
 
 def _text(content):
     return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content or ""
+
+
+def _images(content):
+    parts = [part["image_url"] for part in content if "image_url" in part] if isinstance(content, list) else []
+    urls = [part if isinstance(part, str) else part["url"] for part in parts]
+    return [tuple(url.removeprefix("data:").split(";base64,")) for url in urls]
+
+
+def _check_model(body, messages):
+    """The rules of single models and services, as their guides and their users' reports give them."""
+    model, is_chat = body.get("model", ""), "messages" in body
+    if is_chat and re.search(r"-(pro|cyber|codex)$", model):
+        raise Refusal("This model is only supported in v1/responses and not in v1/chat/completions.", 404)
+    if is_chat and model.startswith("gpt-5.6") and body.get("tools") and body.get("reasoning_effort") != "none":
+        raise Refusal(f"Function tools with reasoning_effort are not supported for {model}. Use /v1/responses.")
+    if "max_tokens" in body and re.match(r"o\d|gpt-[56]|.*reasoning-deployment", model):
+        raise Refusal("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    for message in messages if is_chat else ():
+        if message["role"] != "user" and _images(message.get("content")):
+            raise Refusal("Image URLs are only allowed for messages with role 'user'.")
+        if "deepseek" in model and message.get("tool_calls") and "reasoning_content" not in message:
+            raise Refusal("The `reasoning_content` in the thinking mode must be passed back to the API.")
+        for call in message.get("tool_calls", []) if "mistral" in model else ():
+            if not re.fullmatch("[a-zA-Z0-9]{9}", call["id"]):
+                raise Refusal(f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9.")
 
 
 def _as_chat_messages(body):

@@ -29,6 +29,8 @@ class Request:
     headers: dict[str, str]
     """With names in lower case."""
     path: str
+    images: list[tuple[str, str]] = field(default_factory=list)
+    """The type and the base64 of each."""
 
 
 class Tokens(NamedTuple):
@@ -71,6 +73,8 @@ class Reply:
     cut_off: bool = False
     """The reply ended at the limit on output tokens."""
     reasoning: str = ""
+    ending: str = ""
+    """Why it ended, in the provider's own words."""
     error: HttpError | None = None
     raw: RawReply | None = None
 
