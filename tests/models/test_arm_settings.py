@@ -114,9 +114,9 @@ def test_a_refused_key_names_the_arms_own(openai_server, other_server):
 
 def test_a_server_that_borrows_the_model_reaches_the_arms_endpoint(openai_server, other_server):
     other_server.script = lambda request: (
-        steps(call("query", question="q"), say("42")) if request.tools else "SELECT 42"
+        steps(call("get_data", query="q"), say("42")) if request.tools else "SELECT 42"
     )
-    run_on(openai_server, tasks_of("q"), env="database", arms={"native": {"base_url": f"{other_server.url}/v1"}})
+    run_on(openai_server, tasks_of("q"), env="database", arms={"nl": {"base_url": f"{other_server.url}/v1"}})
     assert ([bool(request.tools) for request in other_server.requests], openai_server.requests) == (
         [True, False, True],
         [],

@@ -26,7 +26,7 @@ log = logging.getLogger("tooltrial")
 _REQUESTS_AT_ONCE = 128
 _OTHER_SETTINGS = (
     *("set", "only_tools", "skip_tools", "temperature", "max_output_tokens", "prices", "answer_line"),
-    *("recursions", "timeout", "tool_timeout", "concurrency", "reasoning_effort", "api"),
+    *("recursions", "timeout", "tool_timeout", "concurrency", "reasoning_effort", "api", "python"),
 )
 
 
@@ -44,6 +44,8 @@ def plan_of_arm(experiment: Experiment, name: str | None) -> Plan:
 
 @asynccontextmanager
 async def start_planned_arm(plan: Plan, notice: Callable[[str], None]) -> AsyncIterator[RunningArm]:
+    for warning in plan.warnings:
+        notice(warning)
     ((arm,), (env,)), experiment = (plan.arms.values(), plan.envs.values()), plan.experiment
     limits = AgentLimits(experiment.recursions, experiment.timeout, experiment.tool_timeout)
     async with env.open([]), env.stage(None, arm) as world:
@@ -117,7 +119,7 @@ def open_agent(
     has_both = bool(user.from_tools_file and user.from_mcp_config) and backend != "none"
     if has_both and backend not in (None, "mcp"):
         raise InputError(f"The servers of mcp_config need the mcp backend, not '{backend}'.")
-    plan = plan_of_arm(experiment, backend)
+    plan = plan_of_arm(experiment, "mcp" if has_both else backend)
     for arm in plan.arms.values() if has_both else ():
         arm.servers = named_apart(
             list({repr(one): one for one in (*arm.servers, *user.from_tools_file)}.values()), False

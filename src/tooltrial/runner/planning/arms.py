@@ -160,7 +160,8 @@ def _outside_arm(name: str, agent: str | AgentSpec, user: UserServers) -> Arm:
 def user_servers(experiment: Experiment, spec: ArmSpec | None = None) -> UserServers:
     source = spec if spec and (spec.tools or spec.mcp_config) else experiment
     config = Path(source.mcp_config) if isinstance(source.mcp_config, str) else source.mcp_config
-    in_python = [] if source.tools is None or source.tools == [] else [server_for(source.tools)]
+    python = (spec and spec.python) or experiment.python
+    in_python = [] if source.tools is None or source.tools == [] else [server_for(source.tools, python)]
     return UserServers(in_python, [] if config is None else read_mcp_config(config))
 
 

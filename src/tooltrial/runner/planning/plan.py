@@ -22,6 +22,7 @@ from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
 from tooltrial.runner.planning.stored_arms import with_stored_ids
 from tooltrial.runner.planning.task_fit import refuse_unsendable, unused_field_warnings
+from tooltrial.runner.planning.tool_sources import servable
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
 
@@ -105,6 +106,7 @@ def make_plan(
     if len(arms) < len(wanted) and not any(arm.holds_objects for arm, _ in arms):
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
+    arms, warnings = servable(experiment, arms)
     refuse_unsendable(tasks, [arm for arm, _ in arms])
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
@@ -117,7 +119,7 @@ def make_plan(
         arms={arm.name: with_stored_ids(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
-        warnings=(*native_only, *unused_field_warnings(tasks, env)),
+        warnings=(*native_only, *warnings, *unused_field_warnings(tasks, env)),
     )
 
 
