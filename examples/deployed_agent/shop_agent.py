@@ -12,7 +12,7 @@ PROMPT = SystemMessage("You answer a shop's customers. Look things up, and answe
 
 
 def build_graph(tools):
-    model = ChatOpenAI(model=os.getenv("SHOP_MODEL", "gpt-4o-mini")).bind_tools(tools)
+    model = ChatOpenAI(model=os.getenv("SHOP_MODEL", "gpt-6-luna")).bind_tools(tools)
 
     async def think(state: MessagesState):
         return {"messages": [await model.ainvoke([PROMPT, *state["messages"]])]}
