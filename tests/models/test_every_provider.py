@@ -23,7 +23,7 @@ COSTS = {
     "openai": 10 * 0.15 + 1000 * 0.075 + 5 * 0.6,
     "bedrock": 10 * 0.06 + 1000 * 0.015 + 5 * 0.24,
     "anthropic": 10 * 0.1 + 1000 * 0.01 + 5 * 0.5,
-    "google": 10 * 0.75 + 1000 * 0.075 + 5 * 3.75,
+    "google": 10 * 1.5 + 1000 * 0.15 + 5 * 9,
     "azure": 10 * 2 + 1000 * 0.5 + 5 * 8,
 }
 
@@ -98,6 +98,14 @@ async def test_odd_turns_are_accepted_back(any_server, model):
     messages = [*messages, (await model.reply(with_add(), messages)).message, *QUESTION]
     assert (await model.reply(with_add(), messages)).message.text == "3"
     assert any_server.requests[2].tool_results == ["Error: Unreadable.", "Error: Unreadable.", "(no output)"]
+
+
+async def test_a_result_that_looks_like_json_arrives_as_it_was_written(any_server, model):
+    any_server.script = call("add")
+    reply = await model.reply(with_add(), QUESTION)
+    for text in (str(3**50), "1.10", "NaN", '{"a":1}'):
+        await model.reply(with_add(), answered(QUESTION, reply, text))
+        assert any_server.requests[-1].tool_results == [text]
 
 
 @only("anthropic", "google")

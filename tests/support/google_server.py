@@ -13,7 +13,7 @@ _STATUSES = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 404: "NOT_FOUND", 
 
 
 class GoogleServer(ModelServer):
-    model_id = "google:gemini-3.8-flash"
+    model_id = "google:gemini-3.5-flash"
     key = "AIza-loopback-dummy-key"
 
     @property
@@ -89,7 +89,10 @@ def _entries(body):
     for content in body["contents"]:
         for result in _parts(content, "functionResponse"):
             output = result["response"].get("output", result["response"])
-            yield "tool", output if isinstance(output, str) else json.dumps(output)
+            yield (
+                "tool",
+                str(float(output) if isinstance(output, int) else output),
+            )  # a protobuf Struct has only doubles
         if content["role"] == "model" or _parts(content, "text"):
             yield content["role"].replace("model", "assistant"), "".join(_parts(content, "text"))
 

@@ -1,14 +1,19 @@
 """Gemini at Google's Gemini API, through langchain-google-genai."""
 
+import json
 import os
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from tooltrial.models.base import Prefix, Reply
 from tooltrial.models.endpoint import Service
+from tooltrial.models.history import result_text, with_images_apart
 from tooltrial.models.hosted import HostedModel, refusing_bad_settings
 from tooltrial.models.schemas import as_object
+from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.errors import InputError
 from tooltrial.system.extras import require_extra
@@ -19,6 +24,15 @@ GOOGLE = Service(
     default_url="https://generativelanguage.googleapis.com",
     tidy=lambda url: re.sub(r"/v1(beta)?$", "", url),
 )
+
+
+def _quoted(message: Message) -> Message:
+    """LangChain parses a result that looks like JSON, and a long number would then lose digits. This one stays text."""
+    from tooltrial.models.langchain.messages import holds_media
+
+    if message.role != "tool" or holds_media(message):
+        return message
+    return Message(role="tool", call_id=message.call_id, text=json.dumps({"output": result_text(message)}))
 
 
 class GoogleModel(HostedModel):
@@ -53,6 +67,10 @@ class GoogleModel(HostedModel):
             self._chat.temperature = self._temperature_sent()
         self._chat.reasoning_effort = settings.reasoning_effort
         self._adopt(self._chat, endpoint, self._bind)
+
+    async def reply(self, prefix: Prefix, messages: Sequence[Message]) -> Reply:
+        quoted = prefix.derived(self, lambda: replace(prefix, examples=list(map(_quoted, prefix.examples)), cache={}))
+        return await super().reply(quoted, list(map(_quoted, with_images_apart(messages))))
 
     async def close(self) -> None:
         if self._chat is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tooltrial.agents.few_shot import with_ids_of
+from tooltrial.models.base import CHAT_MODEL_PREFIX
 from tooltrial.models.hosted import CLAUDE_OUTPUT_TOKENS
 from tooltrial.records.arm import Arm, ArmInfo
 
@@ -33,4 +34,9 @@ def _unrecorded(old: ArmInfo, new: ArmInfo) -> dict[str, object]:
     if "model_settings" in old.arm.model_fields_set:
         return {}
     added = new.sampling.keys() - old.sampling.keys() - new.arm.model_settings.keys()
-    return {name: value for name, value in _LATER_DEFAULTS.items() if name in added and new.sampling[name] == value}
+    is_object = new.arm.model.startswith(CHAT_MODEL_PREFIX)  # more of a chat model's own settings are read now
+    return {
+        name: new.sampling[name]
+        for name, default in _LATER_DEFAULTS.items()
+        if name in added and (is_object or new.sampling[name] == default)
+    }
