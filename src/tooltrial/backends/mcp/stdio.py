@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp import types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
@@ -96,8 +97,10 @@ class StdioServer:
                 raise await self._exit_failure(process, stderr)
             text = line.decode(errors="replace")
             if (message := read_message(text)) is None:
-                self._junk = line[:_KEPT_BYTES]
-                if (message := read_message(mend(text) or "")) is None:
+                message = read_message(mend(text) or "")
+                if message is None or isinstance(message.root, types.JSONRPCError):
+                    self._junk = line[:_KEPT_BYTES]
+                if message is None:
                     continue
             with suppress(anyio.BrokenResourceError):  # the session has closed
                 await to_client.send(SessionMessage(message))
