@@ -64,8 +64,10 @@ def test_only_images_that_providers_take_are_sent():
     shown = [content.text_for(block) for block in (*blocks, *[image(PNG)] * 20)]
     assert shown[:4] == ["[image, not shown: image/svg+xml]", "[image, not shown: image/png]", "[image 1]", "[image 2]"]
     assert [one.mime_type for one in content.images] == ["image/jpeg", *["image/png"] * 19]
+    assert "not shown" in content.text_for(image(PNG + bytes(8) + (1280).to_bytes(4) + (8001).to_bytes(4)))
     assert content.unseen == [
         "an image that is no PNG, JPEG, GIF or WebP",
         "an image of over 3.75 MB",
         "images past the first 20",
+        "an image with a side of over 8000 pixels",
     ]

@@ -13,8 +13,9 @@ from mcp import types
 from tooltrial.records.messages import Image
 
 MAX_IMAGE_BYTES = 3_750_000
+MAX_PIXELS = 8000
 MAX_IMAGES = 20
-"""In one result. Both limits are those of Bedrock, the strictest provider."""
+"""In one result. The limits are those of Bedrock, the strictest provider."""
 _SIGNATURES = {"png": rb"\x89PNG\r\n", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8[79]a", "webp": rb"(?s)RIFF.{4}WEBP"}
 _TOKEN = re.compile(r"\d+(?:\.\d*[1-9])?|[^\W\d_]+|[^\s_]")
 _ZERO_FRACTION = re.compile(r"(?<=\d)\.0+\b")
@@ -60,6 +61,8 @@ class Content:
             self.unseen.append(self.refusal or "an image that is no PNG, JPEG, GIF or WebP")
         elif len(data) > MAX_IMAGE_BYTES:
             self.unseen.append(f"an image of over {MAX_IMAGE_BYTES / 1e6:g} MB")
+        elif kind == "png" and max(map(int.from_bytes, (data[16:20], data[20:24]))) > MAX_PIXELS:  # a whole page
+            self.unseen.append(f"an image with a side of over {MAX_PIXELS} pixels")
         elif len(self.images) == MAX_IMAGES:
             self.unseen.append(f"images past the first {MAX_IMAGES}")
         else:
