@@ -86,10 +86,11 @@ def test_what_cannot_be_used_as_meant_is_warned_of(save, caplog, text, warning):
     [
         ("icontains: lyon", ["It lies near LYON.\nAnswer: 42"], ["Paris", "<think>Lyon?</think>Paris"]),
         ("contains: Lyon", ["Lyonnais"], ["lyon"]),
+        ("not-icontains: answer", ["Answer: 42"], ["No answer."]),
         ("not-icontains: sorry", ["42"], ["Sorry.", ""]),
         ('contains-any: "1,000", ten,', ["1,000", "ten"], ["1"]),
         ("icontains-all: a1, b2", ["B2 A1"], ["a1"]),
-        ("starts-with: Yes", ["Yes, it is.", "Answer: Yes"], ["No. Yes."]),
+        ("starts-with: Yes", ["Yes, it is.", "I looked.\nAnswer: Yes"], ["No. Yes."]),
         (
             "equals-list: beet, chard, kale, leek",
             ["Well, I looked.\nAnswer: Beet,chard,kale,leek", "They are beet, chard, kale and leek."],

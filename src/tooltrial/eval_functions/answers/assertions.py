@@ -29,8 +29,10 @@ def _grade(task: Task, trial: Trial, context: ScoringContext) -> Score:
 
 
 def _holds(kind: str, value: str, answer: str) -> bool:
+    before, _, line = f"\n{answer}".rpartition("\nAnswer: ")  # our prompt asks for that word, not the task's author
+    answer = f"{before}\n{line}".strip()
     if kind == "starts-with":
-        return answer.startswith(value) or answer.removeprefix("Answer: ").startswith(value)
+        return answer.startswith(value) or line.startswith(value)
     if kind.startswith("i"):
         value, answer = value.lower(), answer.lower()
     if not kind.endswith(("-any", "-all")):
