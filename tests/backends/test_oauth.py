@@ -229,6 +229,12 @@ def test_what_cannot_be_logged_in_to_is_named(cli):
             log_in(*args)
 
 
+def test_a_server_without_a_login_needs_no_home(openai_server, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", "/dev/null")
+    with RemoteLookup() as server:
+        assert trials_of(ask(openai_server, {"url": server.url}))[0].answer == "42"
+
+
 def test_a_damaged_login_is_named(openai_server, notes):
     log_in(notes.url)
     login_files()[0].write_text('{"tokens": {"access_')

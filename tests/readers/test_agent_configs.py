@@ -174,6 +174,7 @@ def test_login_keys_that_cannot_be_used_are_named_and_refuse_nothing(read, caplo
     ("text", "cause"),
     [
         (f"[mcp_servers.s]\ncommand = {SECRET}", "not valid TOML.*line 2"),
+        ('a = "C:\\Users"', "line 1.*backslash twice"),
         ("a = " + "[" * 5000, "nested"),
         ('model = "any"', "has no servers"),
         (
@@ -187,7 +188,7 @@ def test_login_keys_that_cannot_be_used_are_named_and_refuse_nothing(read, caplo
             "need a value for 'issuer'",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_toml_is_refused_without_showing_a_secret(read, text, cause):
     with pytest.raises(InputError, match=cause) as refusal:

@@ -1,5 +1,6 @@
 """The MCP config files that people already have, from their editors, their coding agents and MCPBench."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,12 @@ from tooltrial.system.text_files import read_json, read_text, read_yaml
 from tooltrial.system.text_files.values import TOO_DEEP, typed_float
 
 __all__ = ["read_mcp_config"]
+
+_TOML_HINTS = {
+    "hex value|[Ee]scaped": " Write a backslash twice, or use single quotes.",
+    "twice|overwrite": " Give each table and key once.",
+    "Invalid value": " Text needs quotes.",
+}
 
 
 def read_mcp_config(source: Path | dict[str, Any], *, only: str | None = None) -> list[ServerSpec]:
@@ -53,8 +60,9 @@ def _read_toml(path: Path) -> Any:
     try:
         return tomllib.loads(read_text(path), parse_float=typed_float)
     except (ValueError, RecursionError) as error:
-        cause = TOO_DEEP if isinstance(error, RecursionError) else error
-        raise InputError(f"{path} is not valid TOML: {cause}.") from None
+        cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+        hint = next((hint for sign, hint in _TOML_HINTS.items() if re.search(sign, cause)), "")
+        raise InputError(f"{path} is not valid TOML: {cause}.{hint}") from None
 
 
 _READERS = {".yaml": read_yaml, ".yml": read_yaml, ".toml": _read_toml}

@@ -74,7 +74,7 @@ class Bearer(httpx.Auth):
 
     async def _refresh(self) -> None:
         login = None
-        if self._file.path.exists():
+        if self._file.read() is not None:
             async with self._file.lock():
                 if (login := self._file.read()) and not self._is_newer(login):
                     await refresh(self._spec.url or "", login)

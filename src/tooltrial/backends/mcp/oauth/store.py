@@ -64,7 +64,7 @@ class LoginFile:
     def read(self) -> Login | None:
         try:
             login = Login.model_validate_json(self.path.read_bytes())
-        except FileNotFoundError:
+        except OSError:  # also a home that cannot be read, as in some containers
             return None
         except ValidationError:
             raise InputError(f"The login in {self.path} is damaged. Delete that file, and log in again.") from None
