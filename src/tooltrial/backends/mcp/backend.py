@@ -125,7 +125,7 @@ class McpBackend(McpShapedBackend):
 
     async def _lists_resources(self) -> bool:
         """FastMCP claims them even where it has none. They are worth a warning, and no failed start."""
-        with suppress(McpError, CallRefused, httpx.HTTPStatusError, TimeoutError):
+        with suppress(McpError, CallRefused, LoginNeeded, httpx.HTTPStatusError, TimeoutError):
             async with asyncio.timeout(_RESOURCES_SECONDS):
                 return bool(
                     (await self._request(self._session.list_resources())).resources
