@@ -132,6 +132,7 @@ async def test_a_stream_gives_the_calls_and_the_answer_once(any_server):
         ("openai", "openai:gpt-6-luna"),
         ("azure", "azure:gpt-4.1"),
         ("azure", "azure:gpt-6-luna"),
+        ("bedrock", "us.mistral.pixtral-large-2502-v1:0"),
         *((name, None) for name in ("bedrock", "anthropic", "google")),
     ],
     indirect=["any_server"],

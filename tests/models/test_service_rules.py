@@ -67,6 +67,11 @@ def test_tools_that_the_api_refuses_stop_the_run(openai_server):
         run_on(openai_server, tasks_of("q"), model_id="gpt-5.6-terra", api="chat_completions", arms=["native"])
 
 
+async def test_an_endpoint_without_responses_is_shown_the_way_back(openai_server, open_model):
+    openai_server.script = http_error(404)
+    assert "--api chat_completions" in str(await failure_of(await open_model("gpt-6-luna")))
+
+
 def test_the_phase_goes_back(openai_server):
     openai_server.script = then_repeats(call("add", a=40, b=2).but(text="One moment."))
     run_on(openai_server, tasks_of("q"), model_id="gpt-6-luna", arms=["native"], few_shot="none")

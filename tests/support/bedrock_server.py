@@ -65,6 +65,8 @@ class BedrockServer(ModelServer):
         results = [result for message in body["messages"] for result in _blocks(message, "toolResult")]
         if "palmyra" in route[1] and any("status" in result for result in results):
             raise Refusal("This model doesn't support the status field. Remove status and try again.")
+        if not re.search("nova|claude", route[1]) and any(_blocks(result, "image") for result in results):
+            raise Refusal("This model doesn't support the image field for toolResult.")
         images = [image for holder in (*body["messages"], *results) for image in _blocks(holder, "image")]
         return Request(
             **conversation(list(_entries(body))),

@@ -22,7 +22,7 @@ from langsmith import tracing_context
 from tooltrial.models.base import Model, ModelSettings, Prefix, Reply
 from tooltrial.models.bedrock.errors import bedrock_failure
 from tooltrial.models.failures import unreadable
-from tooltrial.models.history import own_reasoning, result_text
+from tooltrial.models.history import own_reasoning, result_text, with_images_apart
 from tooltrial.models.hosted import CLAUDE_OUTPUT_TOKENS, check_effort
 from tooltrial.models.langchain.messages import for_provider, system_messages
 from tooltrial.models.replies import Draft, DraftCall, finish, unreadable_call, usage_from
@@ -119,7 +119,8 @@ class Converse:
         return _read(reply)
 
     def _write(self, messages: Sequence[Message]) -> list[BaseMessage]:
-        return [self._write_message(message) for message in messages]
+        sent = messages if _takes_rich_results(self._chat.model_id) else with_images_apart(messages)
+        return [self._write_message(message) for message in sent]
 
     def _write_message(self, message: Message) -> BaseMessage:
         message = _with_legal_ids(message) if self._has_tools else _as_plain_text(message)
@@ -157,9 +158,13 @@ def _as_plain_text(message: Message) -> Message:
     return Message(role=message.role, text="\n".join([message.text, *calls]).strip()) if calls else message
 
 
+def _takes_rich_results(model: str) -> bool:
+    """Only these read a status or an image in a tool's result, and other models may refuse them."""
+    return is_nova(model) or is_claude(model)
+
+
 def _drop_status(params: dict[str, Any], **_: Any) -> None:
-    """Only Nova and Claude read a result's status, and some other models refuse it."""
-    if not (is_nova(params["modelId"]) or is_claude(params["modelId"])):
+    if not _takes_rich_results(params["modelId"]):
         for block in (block for message in params["messages"] for block in message["content"]):
             block.get("toolResult", {}).pop("status", None)
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from tooltrial.models.base import Model, Prefix, Reply
 from tooltrial.models.hosted import COMMON_SETTINGS, HostedModel, refusing_bad_settings
 from tooltrial.models.ollama import CONTEXT_WARNING, OLLAMA_PORT
-from tooltrial.models.openai.endpoint import OPENAI, is_served_by_openai, uses_responses
+from tooltrial.models.openai.endpoint import OPENAI, OPENAI_URL, is_served_by_openai, uses_responses
 from tooltrial.models.openai.errors import refusal, unreachable
 from tooltrial.models.openai.requests import Requests, wants_reasoning_back
 from tooltrial.models.replies import finish, unreadable_call
@@ -77,7 +77,10 @@ class OpenAIModel(HostedModel):
             said = response.json()
         if draft := unreadable_call(response.text, said):
             return finish(draft, self.name, prefix, messages)
-        raise refusal(self.name, status, said, response.headers, self._endpoint.hint(status))
+        hint = self._endpoint.hint(status)
+        if status in (404, 405) and requests.path == "responses" and self._endpoint.url != OPENAI_URL:
+            hint += " If it has no Responses API, add --api chat_completions."
+        raise refusal(self.name, status, said, response.headers, hint)
 
     async def close(self) -> None:
         if self._poster is not None:
@@ -87,7 +90,7 @@ class OpenAIModel(HostedModel):
 
     def _use(self, chat: "BaseChatOpenAI") -> None:
         self._chat = chat
-        self._adopt(chat, self._endpoint)
+        self._adopt(chat)
 
     def _requests(self, prefix: Prefix) -> Requests:
         return prefix.derived(self._chat, lambda: Requests(self._chat, self._endpoint.url, prefix))
