@@ -76,6 +76,12 @@ async def test_each_failure_is_classified_after_one_attempt(any_server, model):
     assert len(any_server.requests) == len(scripts)
 
 
+@only("azure")
+async def test_an_empty_balance_is_known_by_its_code(any_server, model):
+    any_server.script = http_error(429, code="insufficient_quota")
+    assert (await failure_of(model)).kind == "fatal"
+
+
 @only("anthropic", "google", "azure")
 async def test_the_pause_that_is_asked_for_is_passed_on(any_server, model):
     any_server.script = http_error(429, retry_after=7)
@@ -182,7 +188,7 @@ async def test_effort_and_the_limit_are_sent_and_recorded(any_server, open_model
     [
         ("anthropic", "anthropic:claude-haiku-4-5", True),
         ("anthropic", "anthropic:claude-haiku-5-5", False),
-        ("google", "google:gemini-2.5-pro", True),
+        ("google", "google:gemini-3.5-flash", True),
         ("google", "google:gemini-3.8-flash", False),
         ("azure", "azure:gpt-4.1", True),
         ("azure", "azure:gpt-5", False),

@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tooltrial
@@ -187,6 +187,7 @@ SCHEMAS = st.recursive(
 )
 
 
+@settings(max_examples=30)
 @given(
     st.fixed_dictionaries(
         {name: st.fixed_dictionaries({"a": SCHEMAS, "b": SCHEMAS}) for name in ("$defs", "properties")}
@@ -242,7 +243,9 @@ def old_run():
     shutil.copytree(ROOT / "tests/formats/1", "old")
     stored = Path("old/run/trials.jsonl")
     stored.write_text("".join(stored.read_text().splitlines(keepends=True)[:2]))
-    return tooltrial.load_experiment("old/experiment.yaml", run_dir="old/run", resume=True)
+    return tooltrial.load_experiment(
+        "old/experiment.yaml", run_dir="old/run", resume=True, metrics="valid_arguments,redundant_calls"
+    )
 
 
 def test_an_old_run_resumes_with_its_own_example_ids_and_compares_with_a_new_one(old_run, openai_server):

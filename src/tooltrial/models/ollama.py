@@ -86,7 +86,8 @@ class OllamaModel(HostedModel):
             for name, value in call.args.items():
                 if isinstance(value, list | dict) and takes_only_text(schemas.get(call.name, {}), name):
                     call.args[name] = json.dumps(value, ensure_ascii=False)
-        reply.message.source = as_checked(reply.message.source, reply.message)
+        if reply.message.source is not None:
+            reply.message.source = as_checked(reply.message.source, reply.message)
         return reply
 
     def _bind(self, tools: Sequence[ToolDefinition]) -> Any:

@@ -81,7 +81,8 @@ class LangChainModel(Model):
         try:
             written = await chat.ainvoke(request)
         except Exception as error:
-            if draft := unreadable_call(str(error), getattr(error, "body", None)):
+            body = getattr(error, "body", None)
+            if draft := unreadable_call(f"{error} {body}", body):
                 return finish(draft, self.name, prefix, messages)
             if (known := self._failure(error)) is None:
                 raise
@@ -115,7 +116,8 @@ class LangChainModel(Model):
                 pause = _GOOGLE_PAUSE.search(message)
                 headers = {"retry-after": pause[1]} if pause else getattr(response, "headers", None)
                 hint = self._endpoint.hint(status) if self._endpoint else ""
-                return failure(kind_of_refusal(status, message), f"{message[:4000]}{hint}", headers)
+                kind = kind_of_refusal(status, f"{getattr(one, 'code', '')} {message}")
+                return failure(kind, f"{message[:4000]}{hint}", headers)
         if isinstance(error, ModelError) and not error.is_retryable:
             is_key = isinstance(error, ModelAuthenticationError | ModelPermissionDeniedError | ModelNotFoundError)
             return failure("fatal" if is_key else "rejected", message)
