@@ -49,7 +49,7 @@ def test_irrelevance_needs_no_answers():
         (["[" * 100_000], [], "line 1 is not JSON"),
         ([[QUESTION]], [ANSWER], "is no JSON object"),
         ([ANSWER], None, "is an answer"),
-        ([{"id": "1", "question": "What is 2 + 2?"}], None, "not in BFCL's format: question"),
+        ([{"id": "1", "question": "What is 2 + 2?"}], None, "not in BFCL's format: .*question must be a list"),
         ([{**QUESTION, "question": [[USER], [USER]]}], [ANSWER], "question must have at most 1 item"),
         ([{**QUESTION, "id": "multi_turn_base_0"}], None, "'multi_turn_base' by other rules"),
         ([{**QUESTION, "id": "simple_java_0"}], None, "by other rules"),

@@ -73,6 +73,7 @@ def test_an_assertion_that_we_lack_is_refused_by_name(save, cells, cause):
     [
         ("question,language,__expected\nQ?,French,42\n", "no other variable (language)"),
         ("question,expected\nQ?,equals: 42\n", "'equals: 42' is taken as the answer itself"),
+        ("question,expected\nQ?,4\nTotal,4\n", "row 3: this looks like a row of totals"),
         ("Question,Final answer\nQ?,?\n", "'Final answer' grades nothing"),
     ],
 )
@@ -195,6 +196,11 @@ def test_a_column_without_the_shape_stays_metadata(save, fields):
     task = read_one(save, question="Where am I?", **fields)
     assert (task.history, task.metadata) == (None, fields)
     assert "is not sent to the model" in warnings_for(task)
+
+
+def test_an_empty_question_is_not_taken_from_the_history(save):
+    with pytest.raises(InputError, match="'question' is empty"):
+        read_one(save, question="", history=[ASKED])
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.yaml", "t.jsonl"])

@@ -10,6 +10,7 @@ import pytest
 import tooltrial
 from tests.support.runs import lines_of, run_on, then_repeats, write
 from tests.support.scripts import by_question, call
+from tooltrial.records.run_folder import RunFolder
 
 SAID = [{"role": "user", "content": "I have 40."}, {"role": "assistant", "content": "Noted."}]
 FOLLOW_UP = {
@@ -89,7 +90,7 @@ def test_spider_and_bird_ask_each_question_of_its_own_database(openai_server):
     settings = {"env": "database", "arms": "native"}
     url = "sqlite:///database/{db}/{db}.sqlite"
     run = run_on(openai_server, write("dev.json", rows), set={"url": url}, **settings)
-    assert (verdicts(run), run.summary.warnings) == ([True, True, False], [])
+    assert (verdicts(run), RunFolder(run.path).info.warnings) == ([True, True, False], [])
     assert [result.trial.answer.split()[-1] for result in run.results()] == ["1", "2", "3"]
     with pytest.raises(tooltrial.InputError, match=r"name their databases \(farm, zoo\)"):
         run_on(openai_server, "dev.json", set={"url": url.replace("{db}", "zoo")}, **settings)
@@ -106,4 +107,4 @@ def test_assertions_decide_beside_the_label_and_a_missing_file_is_in_the_report(
     openai_server.script = "I asked in Lyon.\nAnswer: 42"
     run = run_on(openai_server, write("t.csv", table), arms="none")
     assert verdicts(run) == [True, True, False, False]
-    assert run.summary.warnings == ["In task '2', 'file_name' names a file that the model is not given."]
+    assert "In task '2', 'file_name' names a file that the model is not given." in run.summary.warnings

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from tooltrial.envs.task_files.field_names import folded
+from tooltrial.envs.task_files.field_names import field_of, folded
 from tooltrial.envs.task_files.labels import json_in
 from tooltrial.envs.task_files.rows import Row
 
@@ -34,7 +34,7 @@ def take_history(row: Row, fields: dict[str, Any], others: dict[str, Any]) -> No
     for name in sorted((name for name in others if folded(name) in ("history", "messages")), key=folded):
         if (messages := messages_in(row.fields[name])) is None:
             continue
-        if "question" not in fields and messages:
+        if messages and "question" not in map(field_of, row.names):
             if messages[-1]["role"] != "user":
                 raise row.error(f"there is no 'question', and '{name}' does not end with a message of the user.")
             fields["question"] = messages[-1]["content"]

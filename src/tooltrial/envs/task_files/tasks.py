@@ -49,6 +49,8 @@ def read_tasks(path: Path) -> list[Task]:
     if any(row.get("cluster") is not None and "cluster" not in names_in(row) for row in unclustered):
         _log.warning("%s: 'cluster' is kept as metadata where it is not one name or number.", path)
     _warn_of_other_formats(rows, tasks, path)
+    if rows[-1].columns and folded(tasks[-1].question).rstrip(":") in ("total", "totals", "grandtotal", "sum"):
+        _log.warning("%s: this looks like a row of totals, and is run as a task.", rows[-1].place)
     _warn_of_twin_spellings([task.group for task in tasks], "groups", path)
     _warn_of_twin_spellings([task.cluster for task in tasks], "clusters", path)
     return tasks
@@ -84,7 +86,8 @@ def names_in(row: Row) -> dict[str, str]:
     if len(clusters) > 1 or any(isinstance(value, list | dict | bool) for value in clusters):
         del found["cluster"]
     names = {field: _preferred(field, candidates, row) for field, candidates in found.items()}
-    if folded(names.get("sql", "")) == "query" and row.get("db_name") is None and not _SQL.match(str(row.get("query"))):
+    is_bare_query = folded(names.get("sql", "")) == "query" and row.get("db_name", "sql") is None
+    if is_bare_query and not _SQL.match(str(row.get("query"))):
         del names["sql"]  # in other data sets, the words for a search engine
     return names
 
