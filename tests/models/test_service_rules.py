@@ -39,7 +39,7 @@ def completion(**message):
 @pytest.mark.parametrize(
     ("name", "settings", "api"),
     [
-        *((name, {}, "responses") for name in ("gpt-6-luna", "gpt-5.6-terra", "o3-pro", "gpt-6-cyber")),
+        ("gpt-6-luna", {}, "responses"),
         ("gpt-4o-mini", {}, None),
         ("gpt-4o-mini", {"api": "responses"}, "responses"),
         ("gpt-6-luna", {"api": "chat_completions"}, None),
@@ -54,6 +54,13 @@ def test_arms_with_and_without_tools_use_one_api_which_is_recorded(openai_server
 def test_the_builtin_arm_takes_the_other_arms_along_to_its_api(openai_server):
     run_on(openai_server, tasks_of("q"), env="search", arms=["builtin", "none"])
     assert [request.path for request in openai_server.requests] == ["/v1/responses"] * 2
+
+
+@pytest.mark.parametrize("name", ["gpt-5.6-terra", "o3-pro", "gpt-6-cyber"])
+async def test_a_model_that_needs_responses_gets_it_at_any_url(openai_server, open_model, name):
+    model = await open_model(name)
+    for prefix in (Prefix(), with_add()):
+        assert (await model.reply(prefix, QUESTION)).message.text == "42"
 
 
 def test_an_unknown_model_gets_responses_only_at_openai():

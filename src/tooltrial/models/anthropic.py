@@ -32,8 +32,8 @@ class AnthropicModel(HostedModel):
         with refusing_bad_settings():
             limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
             self._http = anthropic.DefaultAsyncHttpxClient(limits=limits)
-            chat = ChatAnthropic(
-                model=self.name,
+            chat: Any = ChatAnthropic(
+                model_name=self.name,
                 base_url=endpoint.url,
                 timeout=settings.timeout,
                 max_retries=0,
@@ -41,7 +41,7 @@ class AnthropicModel(HostedModel):
                 http_async_client=self._http,
                 **key,
             )
-        chat.max_tokens = settings.max_output_tokens or min(chat.max_tokens or 4096, CLAUDE_OUTPUT_TOKENS)
+        chat.max_tokens = settings.max_output_tokens or min(chat.max_tokens, CLAUDE_OUTPUT_TOKENS)
         chat.reasoning_effort = settings.reasoning_effort
         if (chat.profile or {}).get("temperature") is not False:
             chat.temperature = settings.temperature

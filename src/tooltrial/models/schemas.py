@@ -36,7 +36,8 @@ def with_plain_schema(tool: ToolDefinition) -> ToolDefinition:
     """No references or titles, and only type, properties and required at the top. Words go to the description."""
     schema = _without_top_rules(as_object(_inlined(tool.input_schema)), _COMBINATIONS)
     words = str(schema.get("description") or "")
-    plain = {"properties": {}} | {key: schema[key] for key in ("type", "properties", "required") if key in schema}
+    plain: Schema = {key: schema[key] for key in ("type", "properties", "required") if key in schema}
+    plain.setdefault("properties", {})
     description = tool.description if words in tool.description else f"{tool.description}\n{words}".strip()
     return tool.model_copy(update={"description": description, "input_schema": plain})
 

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
@@ -58,7 +58,7 @@ def create_chat(model: str, settings: ModelSettings, client: Any) -> ChatBedrock
         if not profile.get("reasoning_effort_levels"):
             raise InputError(f"{model} takes no reasoning_effort on Bedrock, as far as langchain-aws knows.")
         check_effort(model, chat, effort)
-        chat = build(reasoning_effort=effort)
+        chat = build(reasoning_effort=cast(Any, effort))
     if is_claude(model) and not chat.max_tokens and (highest := profile.get("max_output_tokens")):
         chat.max_tokens = min(highest, CLAUDE_OUTPUT_TOKENS)  # with none, Bedrock stops it at 4,096
     if profile.get("temperature") is not False:

@@ -26,7 +26,7 @@ class BedrockModel(HostedModel):
         chat = create_chat(self.name, self.settings, self._client)
         self._adopt(chat)
         ways: list[Model] = [ConverseModel(chat, self.settings), self._stock]
-        self._direct, self._streaming = map(ForNova, ways) if is_nova(self.name) else ways
+        self._direct, self._streaming = (ForNova(way) if is_nova(self.name) else way for way in ways)
 
     def through_langchain(self, prefix: Prefix) -> Model:
         return self._streaming

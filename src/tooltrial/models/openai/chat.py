@@ -1,5 +1,6 @@
 """What `openai:` and `azure:` both hand to langchain-openai."""
 
+from collections.abc import Callable
 from typing import Any
 
 import httpx2
@@ -11,7 +12,9 @@ from tooltrial.models.base import ModelSettings
 _CONNECT_SECONDS = 10.0
 
 
-def create_chat(kind: type[BaseChatOpenAI], settings: ModelSettings, responses: bool, **options: Any) -> BaseChatOpenAI:
+def create_chat(
+    kind: Callable[..., BaseChatOpenAI], settings: ModelSettings, responses: bool, **options: Any
+) -> BaseChatOpenAI:
     """Close its `root_async_client` after use."""
     chat = kind(
         temperature=settings.temperature,

@@ -46,6 +46,7 @@ class OpenAIModel(HostedModel):
             chat = create_chat(
                 ChatOpenAI, self.settings, responses, model=self.name, base_url=endpoint.url, api_key=endpoint.key
             )
+        assert chat.http_async_client is not None
         self._poster, self._chat_with_new_limit = Poster(chat.root_async_client, chat.http_async_client), chat
         if chat.max_tokens and not (responses or is_served_by_openai(self.name, endpoint.url)):
             # DeepSeek and Ollama read only the limit's old name, and pass over the new one in silence.
