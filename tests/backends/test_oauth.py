@@ -6,6 +6,7 @@ import socket
 import stat
 import time
 import webbrowser
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -156,9 +157,8 @@ def test_an_authorization_server_that_is_down_is_an_outage_and_keeps_the_login(o
         stored["authorization_server"]["token_endpoint"] = f"http://127.0.0.1:{not_listening.getsockname()[1]}/token"
         file.write_text(json.dumps(stored))
         openai_server.script = then_repeats(lambda request: notes.end_tokens() or call("whoami"))
-        (trial,) = trials_of(ask(openai_server, {"url": notes.url}))
-    assert trial.end == "outage"
-    assert "needs a token" in trial.calls[0].result
+        with pytest.raises(RunError, match=r"Every trial was lost.*needs a token"):
+            ask(openai_server, {"url": notes.url})
     assert json.loads(file.read_text()) == stored
 
 
@@ -217,6 +217,7 @@ def test_an_entry_can_do_without_the_login(openai_server, notes, entry):
 
 def test_what_cannot_be_logged_in_to_is_named(cli):
     with RemoteLookup() as open_server:
+        open_server.RequestHandlerClass = SimpleHTTPRequestHandler
         assert "publishes no OAuth metadata" in cli("login", open_server.url, status=3).stderr
     config = config_of(local={"command": "x"}, ci={"url": open_server.url, "oauth": CI | {"issuer": open_server.url}})
     for args, cause in [

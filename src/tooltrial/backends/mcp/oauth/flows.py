@@ -91,10 +91,11 @@ async def _send(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Resp
     try:
         response = await client.send(request)
     except httpx.TransportError as error:
-        cause = f"{request.url.host} cannot be reached ({describe(error)})"
+        cause = f"its authorization server, {request.url.host}, cannot be reached ({describe(error)})"
         raise CallRefused(f"needs a token, and {cause}.", "outage", 3) from None
     cause = f"{request.url.host}{request.url.path} answered HTTP {response.status_code}{_reason(response)}"
-    if response.is_server_error or response.status_code == 429:
+    # A place where metadata may be can answer anything, and the SDK then tries the next.
+    if response.status_code in (429, 502, 503, 504) or (response.is_server_error and request.method == "POST"):
         raise CallRefused(f"needs a token, and {cause}.", "outage", 3, retry_after(response.headers))
     if response.is_error and request.method == "POST":
         raise Refused(cause)
