@@ -107,9 +107,9 @@ def test_a_run_from_before_goes_on_with_text_alone(openai_server):
 
 @pytest.mark.parametrize("fresh", [False, True])
 def test_a_changed_list_reaches_the_trials_that_share_the_server(openai_server, fresh):
-    script = then_repeats(call("offer", names=["refund", "offer", "shred"]), call("refund"))
+    script = then_repeats(call("offer", names=["refund", "offer", "sabotage"]), call("refund"))
     openai_server.script = by_question({"first": script})
-    run = run_puppet(openai_server, "first", "second", skip_tools="s*", fresh_servers=fresh)
+    run = run_puppet(openai_server, "first", "second", skip_tools="sa*", fresh_servers=fresh)
     before, after = ["offer"], ["refund", "offer"]
     assert [request.tools for request in openai_server.requests] == [before, after, after, before if fresh else after]
     first = next(run.results())
