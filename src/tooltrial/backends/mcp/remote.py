@@ -29,7 +29,7 @@ class _Client(httpx.AsyncClient):
         # Our own deadlines apply: a quiet stream is no failure, and a wait for a connection would pass for latency.
         limits = httpx.Limits(max_connections=None)
         auth = Bearer(spec) if takes_oauth(spec) else None
-        hooks = {"response": [ReplyMender(spec, fail)]}
+        hooks: dict[str, list[Any]] = {"response": [ReplyMender(spec, fail)]}
         super().__init__(headers=spec.headers, timeout=None, limits=limits, auth=auth, event_hooks=hooks)
         self._fail = fail
 
