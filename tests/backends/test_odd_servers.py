@@ -146,7 +146,9 @@ def test_odd_and_shared_names_get_aliases_while_labels_keep_the_real_ones(provid
         "nnnn": long,
     }
     provider.script = then_repeats(
-        lambda request: call(next(name for name in request.tools if name.startswith(request.question)))
+        lambda request: call(
+            next(name for name in request.tools if name.replace("t_w", "t-w").startswith(request.question))
+        )  # Nova is sent no hyphen
     )
     tasks = [Task(id=start, question=start, tool=label) for start, label in labels.items()]
     tasks.append(Task(id="other server", question="a_search", tool="b.search"))

@@ -113,4 +113,6 @@ def test_the_reference_servers_together_in_one_arm(provider, reference_server):
         assert [one.status for one in trial.calls] == ["ok"] * 8
         assert json.loads(trial.calls[0].result)["entities"] == []
         assert trial.calls[3].result == "hello"
-        assert "[image, not shown: image/png]" in trial.calls[4].result
+        assert "[image 1]" in trial.calls[4].result
+        assert [len(one.result.splitlines()) for one in trial.calls[6:]] == [1, 1]
+    assert [kind for kind, _ in provider.requests[-1].images] == ["image/png"]

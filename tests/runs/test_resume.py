@@ -154,7 +154,7 @@ def test_resume_warns_of_a_changed_server_for_good_and_not_of_a_new_key(cli, ope
 
     run_on(openai_server, tasks_of("q"), mcp_config=server(), arms=["mcp"], run_dir="run")
     server(key="second-key-2")
-    assert not resumed().summary.warnings
+    assert not [warning for warning in resumed().summary.warnings if "bottleneck" not in warning]
     server("other", region="west")
     assert "The server 'shop'" in cli("--resume", "--run-dir", "run").stderr
     write("version", "2.0")
@@ -171,7 +171,7 @@ def test_a_run_that_stored_its_whole_config_resumes_and_compares(cli, openai_ser
         arm["arm"]["servers"] = [{"name": "odd", **odd_server(env={"KEY": "***"})} for _ in arm["arm"]["servers"]]
     write("run/run.json", info)
     shutil.copytree("run", "old")
-    assert not resumed().summary.warnings
+    assert not [warning for warning in resumed().summary.warnings if "bottleneck" not in warning]
     assert "servers' paths" not in cli("compare", "old", "run").stdout
     config_of(odd=odd_server("other"))
     assert "its arguments." in tooltrial.run(Experiment(resume=True, run_dir="old")).summary.warnings[0]

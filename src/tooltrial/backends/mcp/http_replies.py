@@ -126,4 +126,7 @@ class _Body(httpx.AsyncByteStream):
         return self._chunks
 
     async def aclose(self) -> None:
-        await self._original.aclose()
+        try:
+            await self._chunks.aclose()
+        finally:
+            await self._original.aclose()
