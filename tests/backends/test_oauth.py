@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from mcp.shared.auth import OAuthToken
 
 from tests.support.fixtures import ROOT
 from tests.support.lookup_server import RemoteLookup
@@ -22,6 +23,7 @@ from tooltrial import InputError, RunError
 from tooltrial.backends import server_tools
 from tooltrial.backends.mcp.oauth import bearer, store
 from tooltrial.cli.login import command
+from tooltrial.runner.cluster.worker import Worker
 
 CI = {"grantType": "client_credentials", "clientId": "ci", "clientSecret": "ci secret/7&Qz+41"}
 
@@ -241,3 +243,14 @@ def test_a_damaged_login_is_named(openai_server, notes):
     login_files()[0].write_text('{"tokens": {"access_')
     with pytest.raises(InputError, match="is damaged"):
         ask(openai_server, {"url": notes.url})
+
+
+@pytest.mark.anyio
+async def test_a_ray_worker_tells_of_a_new_token_before_anything_that_may_hold_it():
+    worker = Worker()
+    await store.Login().set_tokens(OAuthToken(access_token="a-workers-token-71"))
+    worker.notice("first")
+    secrets, _ = await worker.collect()
+    assert "a-workers-token-71" in secrets.values
+    worker.notice("second")
+    assert len(await worker.collect()) == 1
