@@ -115,6 +115,14 @@ async def test_a_changed_list_is_followed_over_http(style):
         assert [tool.alias for tool in toolbox.tools] == ["say", "refund"]
 
 
+async def test_a_notice_that_follows_the_result_is_waited_for(monkeypatch):
+    monkeypatch.setattr("tooltrial.backends.supervisor._NOTICE_SECONDS", 20)
+    async with puppet() as toolbox:
+        await send(toolbox, "offer", names=["refund"], late=True)
+        await toolbox.refresh(Clock())
+        assert [tool.alias for tool in toolbox.tools] == ["refund"]
+
+
 async def test_a_list_that_cannot_be_read_again_stays_with_a_warning(caplog):
     async with puppet() as toolbox:
         await send(toolbox, "offer", names=None)

@@ -159,7 +159,7 @@ def test_resume_warns_of_a_changed_server_for_good_and_not_of_a_new_key(cli, ope
     assert "The server 'shop'" in cli("--resume", "--run-dir", "run").stderr
     write("version", "2.0")
     resumed()
-    first, second = resumed().summary.warnings
+    first, second = [warning for warning in resumed().summary.warnings if "bottleneck" not in warning]
     assert "resumed: its arguments, env." in first
     assert "its version (1.2 to 2.0)" in second
 

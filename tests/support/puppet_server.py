@@ -1,6 +1,7 @@
 """An MCP server that writes whatever a call tells it to: over stdio as a script, or over HTTP as `RemotePuppet`.
 
-The tool `say` writes `raw`, with `@ID` for the request's id, or else `result`. `offer` changes the list of tools.
+The tool `say` writes `raw`, with `@ID` for the request's id, or else `result`. `offer` changes the list of tools
+and, if `late`, tells of that only ahead of its reply to a ping.
 The script reads `instructions`, `resources`, `paging` and `answers_notifications` from puppet.json, if there is one.
 """
 
@@ -19,7 +20,7 @@ CHANGED = '{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}'
 
 class Puppet:
     def __init__(self, **settings):
-        self.settings, self.names = settings, ["say", "offer"]
+        self.settings, self.names, self.is_notice_due = settings, ["say", "offer"], False
 
     def messages_for(self, request):
         def reply(**fields):
@@ -33,7 +34,7 @@ class Puppet:
             case "initialize", _:
                 hello = {
                     "protocolVersion": params["protocolVersion"],
-                    "capabilities": {"tools": {}, "resources": {}},
+                    "capabilities": {"tools": {"listChanged": True}, "resources": {}},
                     "serverInfo": {"name": "puppet", "version": "1"},
                     "instructions": settings.get("instructions"),
                 }
@@ -45,7 +46,11 @@ class Puppet:
                 return [reply(result={"resources": [{"name": "prices", "uri": "shop://prices"}]})]
             case "tools/call", "offer":
                 self.names = args["names"]
-                return [CHANGED, reply(result=text_result("offered"))]
+                self.is_notice_due = args.get("late", False)
+                return [*[CHANGED] * (not self.is_notice_due), reply(result=text_result("offered"))]
+            case "ping", _ if self.is_notice_due:
+                self.is_notice_due = False
+                return [CHANGED, reply(result={})]
             case "tools/call", name:
                 while "after" in args and not Path(args["after"]).exists():
                     time.sleep(0.01)

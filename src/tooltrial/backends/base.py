@@ -56,6 +56,8 @@ class Backend(ABC):
 
     tools_changed = False
     """Set it, and `list_tools` is asked again before the model's next turn."""
+    announces_changes = False
+    """Whether the server declared that its tools may change."""
     text_only = False
     takes_images: Callable[[], bool] = staticmethod(lambda: False)
     """Both are the arm's. Its model may still be opening when the server starts."""

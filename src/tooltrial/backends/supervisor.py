@@ -21,6 +21,7 @@ MIN_START_SECONDS = 20.0
 MAX_FAILURES_IN_A_ROW = 5
 """For a server that cannot start, or that has never given a result."""
 _PING_SECONDS = 3.0
+_NOTICE_SECONDS = 0.25
 
 
 class ServerDown(Exception):
@@ -48,6 +49,8 @@ class _Session:
     """Callers that may have left state in it."""
     callers_at_failure: int = 0
     is_suspect: bool = False
+    may_announce: bool = False
+    """A call may have changed its tools, and the notice of that can follow the result."""
     idle: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -104,9 +107,12 @@ class Supervisor:
         session = self._session
         if session is None or session.backend.text_only:
             return
-        if session.backend.tools_changed or self._listing.locked():
+        if session.may_announce or session.backend.tools_changed or self._listing.locked():
             with clock.waiting():
                 async with self._listing:
+                    if session.may_announce:  # the reply to a ping comes after any such notice
+                        session.may_announce = False
+                        await _still_answers(session.backend, _NOTICE_SECONDS)
                     if session is self._session and session.backend.tools_changed:
                         await self._list_again(session.backend)
 
@@ -148,6 +154,7 @@ class Supervisor:
             session.in_flight.remove(caller)
             if not session.in_flight:
                 session.idle.set()
+        session.may_announce |= session.backend.announces_changes and name not in self._read_only
         if name not in self._read_only and self.spec.url is None:  # a remote server's state outlives a session
             session.writers.add(caller)
             if session is not self._session:
@@ -233,11 +240,11 @@ class Supervisor:
         self._streak.last = redact_message(reason)
 
 
-async def _still_answers(backend: Backend) -> bool:
+async def _still_answers(backend: Backend, within: float = _PING_SECONDS) -> bool:
     if backend.has_failed:
         return False
     try:
-        async with asyncio.timeout(_PING_SECONDS):
+        async with asyncio.timeout(within):
             await backend.ping()
     except (TimeoutError, ServerFailure):
         return False

@@ -54,6 +54,7 @@ class McpBackend(McpShapedBackend):
         except Exception as error:
             raise self._failure(error) from None
         self._offers_tools = hello.capabilities.tools is not None
+        self.announces_changes = bool(hello.capabilities.tools and hello.capabilities.tools.listChanged)
         return ServerInfo(
             name=self.spec.name,
             reported_name=hello.serverInfo.name,
