@@ -102,7 +102,7 @@ def test_a_bad_target_is_refused(target, reason):
 
 def test_a_graph_s_calls_tokens_and_cost_are_recorded(openai_server):
     openai_server.script = SHOP_SCRIPT
-    prices = {"gpt-4o-mini": tooltrial.Price(input=1000, output=0)}
+    prices = {"gpt-6-luna": tooltrial.Price(input=1000, output=0)}
     right, wrong = (result.trial for result in results_of(SHOP, "How many kettles?", "And mugs?", prices=prices))
     assert (right.answer, right.unreported) == ("The answer is 14.", [])
     assert [(c.tool, c.args, c.status, c.result, c.turn) for c in right.calls] == [

@@ -31,7 +31,7 @@ def test_a_public_package_s_traces_become_trials(package, openai_server):
     assert sorted(results) == sorted(questions)
     right, wrong, looping = (results[question] for question in questions)
     trial = right.trial
-    assert (trial.answer, trial.model, trial.unreported) == ("The answer is 14.", "openai:gpt-4o-mini", [])
+    assert (trial.answer, trial.model, trial.unreported) == ("The answer is 14.", "openai:gpt-6-luna", [])
     assert [(c.tool, c.args, c.status, c.result) for c in trial.calls] == [
         ("units_in_stock", {"product": "kettle"}, "ok", "14")
     ]

@@ -3,6 +3,7 @@
 import json
 import re
 from functools import lru_cache
+from uuid import uuid4
 
 from tests.support.model_server import ModelServer, Refusal, conversation, parse_body
 from tests.support.scripts import RawReply, Request, Tokens
@@ -121,7 +122,7 @@ def _response(request, reply, calls):
     ]
     reason = reply.ending or ("max_output_tokens" if reply.cut_off else None)
     return {
-        "id": "resp_loopback",
+        "id": f"resp_{uuid4().hex}",
         "object": "response",
         "created_at": 0,
         "model": request.body["model"],
