@@ -11,6 +11,7 @@ import tooltrial
 from tests.support.runs import lines_of, run_on, then_repeats, write
 from tests.support.scripts import by_question, call
 from tooltrial.records.run_folder import RunFolder
+from tooltrial.runner.planning.plan import make_plan
 
 SAID = [{"role": "user", "content": "I have 40."}, {"role": "assistant", "content": "Noted."}]
 FOLLOW_UP = {
@@ -108,3 +109,8 @@ def test_assertions_decide_beside_the_label_and_a_missing_file_is_in_the_report(
     run = run_on(openai_server, write("t.csv", table), arms="none")
     assert verdicts(run) == [True, True, False, False]
     assert "In task '2', 'file_name' names a file that the model is not given." in run.summary.warnings
+
+
+@pytest.mark.parametrize("env", ["math", "database", "search"])
+def test_an_env_s_own_tasks_get_no_warning(env):
+    assert make_plan(tooltrial.Experiment(env=env, model_id="openai:gpt-6-luna")).warnings == ()

@@ -108,6 +108,7 @@ def make_plan(
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
     arms, warnings = servable(experiment, arms)
     refuse_unsendable(tasks, [arm for arm, _ in arms])
+    unused = [] if experiment.tasks is None else list(unused_field_warnings(tasks, env))  # an env knows its own tasks
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
         hint = did_you_mean(experiment.baseline or "", names)
@@ -119,7 +120,7 @@ def make_plan(
         arms={arm.name: with_stored_ids(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
-        warnings=(*native_only, *warnings, *unused_field_warnings(tasks, env)),
+        warnings=(*native_only, *warnings, *unused),
     )
 
 
