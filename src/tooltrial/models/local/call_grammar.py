@@ -10,13 +10,14 @@ from typing import Any
 from tooltrial.models.local.call_parser import CLOSE, OPEN
 from tooltrial.records.tools import ToolDefinition
 
-_COMMON_RULES = rf"""
-root ::= "{OPEN}" (call | "[" (call (", " call)*)? "]") "{CLOSE}" | prose
+CALLS_IN_ONE_TAG = rf'"{OPEN}" (call | "[" (call (", " call)*)? "]") "{CLOSE}"'
+CALLS_IN_OWN_TAGS = rf'("{OPEN}" "\n"? call "\n"? "{CLOSE}" "\n"?)+'
+_COMMON_RULES = r"""
 prose ::= ([^<] .* | "<" [^t] .* | "<t" [^o] .*)?
 value ::= object | array | string | number | boolean | "null"
-object ::= "{{" (string ": " value (", " string ": " value)*)? "}}"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 array ::= "[" (value ("," " "? value)*)? "]"
-string ::= "\"" ([^"\\] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
+string ::= "\"" ([^"\\] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
 number ::= "-"? ("0" | [1-9] [0-9]*) ("." [0-9]+)? ([eE] [-+]? [0-9]+)?
 boolean ::= "true" | "false"
 """
@@ -24,13 +25,13 @@ boolean ::= "true" | "false"
 _RULE_OF_TYPE = {"integer": "number"} | {kind: kind for kind in ("number", "string", "boolean", "array", "object")}
 
 
-def call_grammar(tools: Sequence[ToolDefinition]) -> str:
+def call_grammar(tools: Sequence[ToolDefinition], layout: str = CALLS_IN_ONE_TAG) -> str:
     calls = [
         _exactly(f'{{"name": {_json(tool.alias or tool.name)}, "arguments": ')
         + f' {_arguments(tool.input_schema)} "}}"'
         for tool in tools
     ]
-    return f"{_COMMON_RULES}call ::= {' | '.join(calls)}\n"
+    return f"root ::= {layout} | prose{_COMMON_RULES}call ::= {' | '.join(calls)}\n"
 
 
 def _arguments(schema: dict[str, Any]) -> str:

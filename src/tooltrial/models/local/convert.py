@@ -20,7 +20,9 @@ from tooltrial.system.errors import InputError
 _ARCHITECTURES = {
     "LlamaForCausalLM": gguf.MODEL_ARCH.LLAMA,
     "Qwen2ForCausalLM": gguf.MODEL_ARCH.QWEN2,
+    "SmolLM3ForCausalLM": gguf.MODEL_ARCH.SMOLLM3,
 }
+_ROTATE_NEIGHBOURS = (gguf.MODEL_ARCH.LLAMA, gguf.MODEL_ARCH.SMOLLM3)
 _Q8_0, _F32 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.F32
 _Q8_0_BLOCK = gguf.GGML_QUANT_SIZES[_Q8_0][0]
 
@@ -50,6 +52,8 @@ def architecture_of(config: dict[str, Any]) -> gguf.MODEL_ARCH:
         raise InputError("its weights are already quantized")
     if _rope(config).get("rope_type", _rope(config).get("type", "default")) != "default":
         raise InputError("it scales its rotary embeddings")
+    if any(rotates != (number % 4 != 0) for number, rotates in enumerate(config.get("no_rope_layers") or (), 1)):
+        raise InputError("its layers without rotary embeddings are not every fourth one")  # llama.cpp assumes so
     return _ARCHITECTURES[name]
 
 
@@ -75,7 +79,7 @@ def convert(folder: Path, target: Path) -> None:
         writer.write_ti_data_to_file()
         for tensor in tqdm(tensors, "Converting to Q8_0, once", unit="tensor", file=sys.stderr, mininterval=1):
             values = _read(tensor)
-            if architecture is gguf.MODEL_ARCH.LLAMA and (".q_proj." in tensor.name or ".k_proj." in tensor.name):
+            if architecture in _ROTATE_NEIGHBOURS and (".q_proj." in tensor.name or ".k_proj." in tensor.name):
                 values = _interleave_halves(values, _head_size(config))
             writer.write_tensor_data(gguf.quantize(values, tensor.kind))
     finally:
@@ -125,5 +129,5 @@ def _read(tensor: _Tensor) -> NDArray[np.float32]:
 
 
 def _interleave_halves(values: NDArray[np.float32], head_size: int) -> NDArray[np.float32]:
-    """Transformers rotates row i of a head with row i + half; llama.cpp's Llama rotates neighbouring rows."""
+    """Transformers rotates row i of a head with row i + half; llama.cpp may rotate neighbouring rows."""
     return values.reshape(-1, 2, head_size // 2, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)

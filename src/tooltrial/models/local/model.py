@@ -119,6 +119,4 @@ class LocalModel(Model):
 async def _complete(
     engine: Engine, prefix: Prefix, messages: Sequence[Message], sampling: dict[str, Any]
 ) -> Completion:
-    abilities = engine.properties["chat_template_caps"]
-    own_template = abilities["supports_tools"] and abilities["supports_tool_calls"]
-    return await gather_completion(engine.chat(chat_request(prefix, messages, own_template=own_template) | sampling))
+    return await gather_completion(engine.chat(chat_request(prefix, messages, engine.properties) | sampling))

@@ -48,12 +48,12 @@ def _as_written(message: Message) -> str:
     if not message.calls:
         return message.text
     # Shown a lone call inside a list, a model goes on to add later steps, and guesses the results that they need.
-    listed = ", ".join(map(_call_as_written, message.calls))
+    listed = ", ".join(map(call_as_written, message.calls))
     calls = OPEN + (listed if len(message.calls) == 1 else f"[{listed}]") + CLOSE
     return f"{message.text}\n{calls}" if message.text else calls
 
 
-def _call_as_written(call: CallRequest) -> str:
+def call_as_written(call: CallRequest) -> str:
     if call.malformed is not None:
         return call.malformed
     return json.dumps({"name": call.name, "arguments": call.args}, ensure_ascii=False)

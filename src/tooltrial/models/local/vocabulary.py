@@ -33,7 +33,9 @@ def write_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
         kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
-    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
+    special = gguf.SpecialVocab(folder, load_merges=True)
+    special.add_special_token.setdefault("bos", False)  # left unsaid, llama.cpp adds one for Llama 3's splitter
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _splitter(tokenizer: dict[str, Any]) -> str:
