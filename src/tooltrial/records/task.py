@@ -1,10 +1,12 @@
 """A task: one question, with what counts as right."""
 
 import re
+from operator import not_
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
 
+from tooltrial.records.state import CheckCall, SetupCall
 from tooltrial.system.checked import Checked
 
 # Text keeps a label as typed: "1.10" asks for two decimals, which the number 1.1 cannot say.
@@ -52,6 +54,10 @@ class Task(Checked):
     """Sent to the model before the question."""
     assertions: list[str] | None = None
     """Such as "icontains: lyon". All must hold, and `expected` as well."""
+    setup_calls: list[SetupCall] | None = Field(default=None, exclude_if=not_)
+    """Made before the agent starts, out of its sight."""
+    check_calls: list[CheckCall] | None = Field(default=None, exclude_if=not_)
+    """Made once it has ended. All must hold, and `expected` as well."""
     metadata: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("id", "group", "cluster", mode="before")

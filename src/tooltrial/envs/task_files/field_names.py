@@ -19,6 +19,8 @@ NAMES = {
 }
 LATER_FIELDS = ("cluster",)
 """Files had columns of these names before they were fields. One that does not fit stays metadata."""
+OPTIONAL_FIELDS = ("setup_calls", "check_calls")
+"""A run stores these only where a task has them. The first runs stored such columns as metadata."""
 
 
 @lru_cache(maxsize=4096)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from tooltrial.envs.task_files.dates import with_dates_as_in
+from tooltrial.envs.task_files.field_names import OPTIONAL_FIELDS, folded
 from tooltrial.envs.task_files.rows import Row
 from tooltrial.envs.task_files.tasks import task_from_row
 from tooltrial.records.task import Task
@@ -13,7 +14,8 @@ from tooltrial.system.redaction import same_but_for_masks
 def as_in_run_of(stored: Task, task: Task) -> Task:
     """The stored task, if its row would be read today as `task`; else `task`, whose row has changed."""
     task = with_dates_as_in(stored, task.as_in_run_of(stored))
-    if "history" in stored.model_fields_set or task == stored:
+    holds_later_field = not set(map(folded, stored.metadata)).isdisjoint(map(folded, OPTIONAL_FIELDS))
+    if task == stored or ("history" in stored.model_fields_set and not holds_later_field):
         return task
     fields = stored.model_dump(exclude_none=True, exclude={"metadata", "expected"})
     for column in ("expected", "__expected"):  # a run does not store which it was

@@ -12,13 +12,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from tooltrial.envs.task_files.dates import settle_date_order
-from tooltrial.envs.task_files.field_names import NAMES, field_of, folded
+from tooltrial.envs.task_files.field_names import NAMES, OPTIONAL_FIELDS, field_of, folded
 from tooltrial.envs.task_files.formats import read_rows
 from tooltrial.envs.task_files.history import take_history
 from tooltrial.envs.task_files.labels import READERS, final_value, from_cell
 from tooltrial.envs.task_files.other_names import add_database_names, take_assertions
 from tooltrial.envs.task_files.promptfoo import assertion_columns, is_assertion
 from tooltrial.envs.task_files.rows import Row
+from tooltrial.envs.task_files.state_calls import take_state_calls
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError, describe_invalid
 from tooltrial.system.terminal import one_line
@@ -27,7 +28,7 @@ from tooltrial.system.text_files.values import plain
 _log = logging.getLogger(__name__)
 
 _LABELS = ("expected", "expected_calls", "sql", "check")
-_GRADED_BY = (*_LABELS, "assertions")
+_GRADED_BY = (*_LABELS, "assertions", "check_calls")
 _SPELLINGS = {folded(name): name for field in (*_LABELS, "tool", "tolerance", "question") for name in NAMES[field]}
 _LIKELY_LABELS = ("groundtruth", "gold", "goldanswer", "target", "reference", "label", "correctanswer", "solution")
 _SQL = re.compile(r"(?i)[\s(]*(select|with)\b")
@@ -117,7 +118,8 @@ def _preferred(field: str, candidates: list[str], row: Row) -> str:
 def _is_stored_task(row: Row) -> bool:
     """A line of a run's tasks.jsonl is taken exactly as it is."""
     fields = row.fields
-    has_all = not row.columns and fields.keys() | {"cluster", "history", "assertions"} == Task.model_fields.keys()
+    may_lack = {"cluster", "history", "assertions", *OPTIONAL_FIELDS}
+    has_all = not row.columns and fields.keys() | may_lack == Task.model_fields.keys()
     is_whole = has_all and ("history" in fields) == ("assertions" in fields)
     return is_whole and fields["metadata"] is not None and isinstance(fields.get("cluster"), str | None)
 
@@ -127,6 +129,7 @@ def _task_fields(row: Row) -> dict[str, Any]:
     fields = {field: value for field, name in names.items() if (value := _value(row, field, name)) is not None}
     others = {name: plain(value) for name, value in row.fields.items() if name not in names.values()}
     take_history(row, fields, others)
+    take_state_calls(fields, others)
     if "question" not in fields:
         raise row.error(_why_no_question(row, names))
     if folded(names.get("expected", "")) == "answer" and (final := final_value(fields.get("expected"))):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tooltrial.envs.base import Env
 from tooltrial.envs.task_files.field_names import folded
+from tooltrial.envs.task_files.state_calls import why_not_calls
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError
@@ -16,7 +17,7 @@ _UNUSED = {
     "is not sent to the model. Earlier messages are a list of {role, content} named 'history', which holds only text "
     "and ends before the question": "history messages chat_history conversation",
     "is not played, since a trial has one question and no simulated user": "turns user user_scenario",
-    "is not run": "setup_calls check_calls",
+    "stays metadata, and is not run": "setup_calls check_calls",
     "grades nothing": "assert assertions rubric __threshold __config __providerOutput",
 }
 _CONSEQUENCES = {folded(name): consequence for consequence, names in _UNUSED.items() for name in names.split()}
@@ -35,14 +36,15 @@ def refuse_unsendable(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
 
 def unused_field_warnings(tasks: Sequence[Task], env: Env) -> Iterator[str]:
     """Metadata that probably changes what a task means."""
-    holders: dict[str, list[str]] = {}
+    holders: dict[str, list[Task]] = {}
     for task in tasks:
         for name, value in task.metadata.items():
             if _matters(name) and value not in (None, "", [], {}) and not _is_shown(name, task, env):
-                holders.setdefault(name, []).append(task.id)
-    for name, ids in holders.items():
-        more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
-        yield f"In task '{one_line(ids[0])}'{more}, '{one_line(name)}' {_CONSEQUENCES[folded(name)]}."
+                holders.setdefault(name, []).append(task)
+    for name, (first, *others) in holders.items():
+        more = f" and {len(others):,} more" if others else ""
+        cause = f": {one_line(why, 300)}" if (why := why_not_calls(name, first.metadata[name])) else ""
+        yield f"In task '{one_line(first.id)}'{more}, '{one_line(name)}' {_CONSEQUENCES[folded(name)]}{cause}."
 
 
 def _is_shown(name: str, task: Task, env: Env) -> bool:

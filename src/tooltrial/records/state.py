@@ -1,0 +1,36 @@
+"""The calls that set a task's world up, and those that look at it afterwards."""
+
+from operator import not_
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, field_validator, model_validator
+
+from tooltrial.system.checked import Checked
+
+
+class SetupCall(Checked):
+    model_config = ConfigDict(extra="forbid")
+
+    tool: str = Field(min_length=1)
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
+class CheckCall(SetupCall):
+    expected: list[Any] = Field(default_factory=list, exclude_if=not_)
+    """The result must hold every one: text, a number, a truth value, or some fields of a JSON object."""
+    absent: list[Any] = Field(default_factory=list, exclude_if=not_)
+    """And none of these."""
+
+    @field_validator("expected", "absent", mode="before")
+    @classmethod
+    def _as_list(cls, given: object) -> list[Any]:
+        values = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+        if any(value in (None, {}) or not str(value).strip() for value in values):
+            raise ValueError("no value may be empty")
+        return values
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not (self.expected or self.absent):
+            raise ValueError("give 'expected', 'absent' or both")
+        return self
