@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from tests.local_model.conftest import SMALL_MODEL
 from tests.local_model.support import ADD, ask, opened, worked_sums
 from tooltrial.models.base import ModelFailure, Prefix
+from tooltrial.models.local.chat_request import chat_request
 from tooltrial.records.messages import Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.errors import InputError
@@ -78,6 +80,31 @@ async def test_tools_work_through_the_models_own_template(variant):
         [cut_short] = (await model.reply(prefix, question)).message.calls
     assert cut_short.name == "add"
     assert cut_short.malformed
+
+
+async def test_tools_work_through_smollm3s_template(variant):
+    from huggingface_hub import hf_hub_download
+
+    template = Path(hf_hub_download("HuggingFaceTB/SmolLM3-3B", "chat_template.jinja")).read_text()
+    async with opened(variant(tokenizer_config={"chat_template": template}), max_output_tokens=60) as model:
+        prefix, question = await call_and_answer(model)
+        request = chat_request(prefix, question, model._engine.properties)
+        prompt = (await model._engine.request("POST", "/apply-template", request))["prompt"]
+    assert ADD.description in prompt.partition("</tools>\n\nFor each function call")[0]
+    assert '<tool_call>\n{"name": "add", "arguments": {"a": 2, "b": 3}}\n</tool_call>' in prompt
+    assert "Reasoning Mode: /no_think" in prompt
+
+
+async def test_smollm3_is_converted_as_llama_is_and_gets_no_opening_token(small_gguf, variant):
+    from gguf import GGUFReader
+
+    from tooltrial.models.local.weights import find_weights
+
+    converted = find_weights(str(variant(config={"architectures": ["SmolLM3ForCausalLM"]})))
+    smollm3, llama = GGUFReader(converted), GGUFReader(small_gguf)
+    assert smollm3.fields["general.architecture"].contents() == "smollm3"
+    assert smollm3.fields["tokenizer.ggml.add_bos_token"].contents() is False
+    assert all((ours.data == theirs.data).all() for ours, theirs in zip(smollm3.tensors, llama.tensors, strict=True))
 
 
 async def test_interleaved_prefixes_keep_their_caches(model):

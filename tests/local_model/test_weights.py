@@ -129,6 +129,7 @@ def test_a_killed_conversion_is_redone_by_one_of_two_processes(small_folder, sma
         ({"config": {"architectures": ["GPT2LMHeadModel"]}}, "its architecture is GPT2LMHeadModel"),
         ({"config": {"rope_scaling": {"rope_type": "llama3"}}}, "it scales its rotary embeddings"),
         ({"config": {"quantization_config": {"bits": 4}}}, "already quantized"),
+        ({"config": {"architectures": ["SmolLM3ForCausalLM"], "no_rope_layers": [1, 0] * 15}}, "every fourth"),
         ({"tokenizer": {"pre_tokenizer": None}}, "its tokenizer"),
         ({"tokenizer": {"model": {"type": "BPE"}}}, "missing or damaged"),
     ],
