@@ -28,7 +28,6 @@ from tooltrial.system.errors import TooltrialError, describe
 from tooltrial.system.retries import Retryable, with_retries
 
 T = TypeVar("T")
-MAX_TOOLS = 10_000
 _RESOURCES_SECONDS = 3
 _SESSION_LOST = (types.CONNECTION_CLOSED, "Connection closed")
 
@@ -65,23 +64,14 @@ class McpBackend(McpShapedBackend):
             warnings=self._session.warnings if self.spec.registry else [],
         )
 
-    async def fetch_tools(self) -> list[types.Tool]:
-        tools: list[types.Tool] = []
-        cursor: str | None = None
-        followed: set[str | None] = {None}
-        while len(tools) <= MAX_TOOLS:
-            try:
-                params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
-                page = await self._patiently(partial(self._session.list_tools, params=params))
-            except McpError as error:
-                if self._offers_tools and cursor != "":  # some mean the end by an empty cursor, and refuse it
-                    raise self._failure(error) from None
-                return tools
-            tools += page.tools
-            if (cursor := page.nextCursor) in followed:
-                return tools
-            followed.add(cursor)
-        raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
+    async def page_of_tools(self, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        try:
+            return await self._patiently(partial(self._session.list_tools, params=params))
+        except McpError as error:
+            # Some mean the end by an empty cursor, and refuse it.
+            if self._offers_tools and (params is None or params.cursor):
+                raise self._failure(error) from None
+            return types.ListToolsResult(tools=[])
 
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         try:

@@ -64,14 +64,9 @@ class NativeBackend(McpShapedBackend):
             warnings=warnings,
         )
 
-    async def fetch_tools(self) -> list[types.Tool]:
-        page = await self._handle(types.ListToolsRequest())
-        tools = list(page.tools)
-        while page.nextCursor:
-            params = types.PaginatedRequestParams(cursor=page.nextCursor)
-            page = await self._handle(types.ListToolsRequest(params=params))
-            tools += page.tools
-        return tools
+    async def page_of_tools(self, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        page: types.ListToolsResult = await self._handle(types.ListToolsRequest(params=params))
+        return page
 
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         # A copy, as over the wire: a tool that changes its arguments must not change the trace.

@@ -13,22 +13,24 @@ from mcp import McpError, types
 from pydantic import ValidationError
 from referencing import Registry
 
-from tooltrial.backends.base import Backend, ToolResult
+from tooltrial.backends.base import Backend, ServerFailure, ToolResult
 from tooltrial.backends.mcp.content import Content, unsaid
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.servers.signals import META_KEY, Signals
 from tooltrial.system.errors import describe, describe_mismatch
 
+MAX_TOOLS = 10_000
+
 
 class McpShapedBackend(Backend):
     @abstractmethod
-    async def fetch_tools(self) -> list[types.Tool]: ...
+    async def page_of_tools(self, params: types.PaginatedRequestParams | None) -> types.ListToolsResult: ...
 
     @abstractmethod
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult: ...
 
     async def list_tools(self) -> list[ToolDefinition]:
-        self._tools = {tool.name: (tool, _OutputSchema(tool.outputSchema)) for tool in await self.fetch_tools()}
+        self._tools = {tool.name: (tool, _OutputSchema(tool.outputSchema)) for tool in await self._all_tools()}
         return [
             ToolDefinition(
                 name=tool.name,
@@ -39,6 +41,18 @@ class McpShapedBackend(Backend):
             )
             for tool, _ in self._tools.values()
         ]
+
+    async def _all_tools(self) -> list[types.Tool]:
+        tools: list[types.Tool] = []
+        cursor: str | None = None
+        followed: set[str | None] = {None}
+        while len(tools) <= MAX_TOOLS:
+            page = await self.page_of_tools(None if cursor is None else types.PaginatedRequestParams(cursor=cursor))
+            tools += page.tools
+            if (cursor := page.nextCursor) in followed:
+                return tools
+            followed.add(cursor)
+        raise ServerFailure(f"lists more than {MAX_TOOLS:,} tools.")
 
     async def call(self, name: str, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         if name not in self._tools:

@@ -20,7 +20,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
-from tooltrial.runner.planning.stored_arms import with_stored_ids
+from tooltrial.runner.planning.stored_arms import as_it_began
 from tooltrial.runner.planning.task_fit import refuse_unsendable, unused_field_warnings
 from tooltrial.runner.planning.tool_sources import servable
 from tooltrial.system.errors import InputError, did_you_mean
@@ -117,7 +117,7 @@ def make_plan(
         experiment=experiment,
         env_name=name,
         tasks={task.id: task for task in tasks},
-        arms={arm.name: with_stored_ids(arm, stored_arms) for arm, _ in arms},
+        arms={arm.name: as_it_began(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
         warnings=(*native_only, *warnings, *unused),

@@ -10,9 +10,12 @@ from tooltrial.records.arm import Arm, ArmInfo
 _LATER_DEFAULTS = {"api": "responses", "max_output_tokens": CLAUDE_OUTPUT_TOKENS}
 
 
-def with_stored_ids(arm: Arm, stored: Sequence[ArmInfo]) -> Arm:
-    old = next((info.arm for info in stored if info.arm.name == arm.name), None)
-    return arm if old is None else arm.model_copy(update={"examples": with_ids_of(old.examples, arm.examples)})
+def as_it_began(arm: Arm, stored: Sequence[ArmInfo]) -> Arm:
+    old = next((info for info in stored if info.arm.name == arm.name), None)
+    if old is None:
+        return arm
+    kept = {"examples": with_ids_of(old.arm.examples, arm.examples), "text_only": old.ran_text_only}
+    return arm.model_copy(update=kept)
 
 
 def same_sampling(old: ArmInfo, new: ArmInfo) -> bool:

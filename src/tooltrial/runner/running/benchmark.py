@@ -78,10 +78,7 @@ def plan_benchmark(experiment: Experiment) -> Plan:
     if experiment.replay:
         return replay_plan(experiment)
     resume.refuse_masked_settings(experiment)
-    plan = make_plan(experiment, stored_tasks=stored_tasks, stored_arms=stored_arms)
-    for name in {info.arm.name for info in stored_arms if info.ran_text_only} & plan.arms.keys():
-        plan.arms[name].text_only = True
-    return plan
+    return make_plan(experiment, stored_tasks=stored_tasks, stored_arms=stored_arms)
 
 
 @asynccontextmanager
@@ -160,7 +157,7 @@ async def _work(run_trial: RunTrial, ledger: Ledger, keys: Iterator[TrialKey]) -
 async def _resume(opened: OpenArms, grade: Grade, writer: RunWriter, info: RunInfo, ledger: Ledger) -> set[TrialKey]:
     folder = RunFolder(writer.path)
     resume.refuse_changes(folder, info, opened.plan.tasks)
-    changes = [*resume.server_warnings(folder.info, info), *new_default_warnings(folder.info.arms, info.arms)]
+    changes = [*resume.changed_server_warnings(folder.info, info), *new_default_warnings(folder.info.arms, info.arms)]
     for warning in changes:
         opened.progress.warning(warning)
     opened.warnings[:] = dict.fromkeys([*folder.info.warnings, *opened.warnings, *changes])

@@ -79,7 +79,7 @@ def is_unchanged(stored: object, now: object) -> bool:
     return stored == now or same_but_for_masks(to_jsonable_python(stored), to_jsonable_python(now))
 
 
-def server_warnings(old: RunInfo, new: RunInfo) -> Iterator[str]:
+def changed_server_warnings(old: RunInfo, new: RunInfo) -> Iterator[str]:
     """No refusal: a digest cannot tell every new key from a new setting, and a new key must not end a run."""
     for after in new.arms:
         before = old.arm(after.arm.name)
