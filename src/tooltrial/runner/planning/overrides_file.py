@@ -1,0 +1,46 @@
+"""Reads `--tool-overrides`, and gives each arm its own."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from tooltrial.envs.base import Env
+from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import ArmSpec, Experiment, FilePath
+from tooltrial.records.overrides import ToolOverrides
+from tooltrial.system.errors import InputError, describe_invalid
+from tooltrial.system.text_files import read_yaml
+
+
+def read_overrides(file: FilePath) -> ToolOverrides:
+    data = read_yaml(Path(file))
+    if not isinstance(data, dict):
+        raise InputError(f"{file} must hold `instructions`, or `tools: {{NAME: {{description, parameters}}}}`.")
+    try:
+        return ToolOverrides.model_validate(data)
+    except ValidationError as error:
+        raise InputError(f"{file}: {describe_invalid(error, ToolOverrides)}") from None
+
+
+def with_overrides(arms: Sequence[tuple[Arm, Env]], experiment: Experiment) -> list[tuple[Arm, Env]]:
+    """The run's file is for every arm with tools, unless the arm has its own."""
+    given = [(arm.model_copy(update={"tool_overrides": overrides_of(arm, experiment)}), env) for arm, env in arms]
+    if experiment.tool_overrides and not any(_takes_overrides(arm) for arm, _ in arms):
+        raise InputError("--tool-overrides needs an arm whose tools tooltrial offers to the model.")
+    if any(arm.tool_overrides and env.tools_vary_by_task for arm, env in given):
+        raise InputError("--tool-overrides does not go with this env, in which each task brings its own tools.")
+    return given
+
+
+def overrides_of(arm: Arm, experiment: Experiment) -> ToolOverrides | None:
+    specs: Mapping[str, ArmSpec | None] = experiment.arms if isinstance(experiment.arms, dict) else {}
+    own = (specs.get(arm.base_name) or ArmSpec()).tool_overrides
+    if own and not _takes_overrides(arm):
+        raise InputError(f"The arm '{arm.base_name}' has tool_overrides, but tooltrial offers its model no tools.")
+    file = own or experiment.tool_overrides
+    return read_overrides(file) if file and _takes_overrides(arm) else None
+
+
+def _takes_overrides(arm: Arm) -> bool:
+    return arm.backend is not None and not arm.is_outside
