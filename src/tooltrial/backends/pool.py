@@ -9,11 +9,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from tooltrial.backends.base import BACKENDS, Backend
 from tooltrial.backends.server_tools import ServerTools
 from tooltrial.backends.supervisor import FailureStreak, Supervisor
-from tooltrial.backends.toolbox import Wrapper
+from tooltrial.backends.toolbox import Toolbox, Wrapper
 from tooltrial.backends.wrappers.aliased import Aliased
 from tooltrial.backends.wrappers.cut import Cut
 from tooltrial.backends.wrappers.deadline import Deadline
 from tooltrial.backends.wrappers.filtered import Filtered
+from tooltrial.backends.wrappers.overridden import Overridden, overridden_servers
 from tooltrial.models.gateway import model_key
 from tooltrial.records.arm import Arm
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
@@ -25,8 +26,10 @@ class ArmTools(Wrapper):
     """The whole stack, with the servers at its bottom."""
 
     def __init__(self, served: ServerTools, arm: Arm, tool_timeout: float) -> None:
-        super().__init__(Aliased(Filtered(Cut(Deadline(served, tool_timeout)), arm)))
+        described: Toolbox = Overridden(served, arm, served.servers) if arm.tool_overrides else served
+        super().__init__(Aliased(Filtered(Cut(Deadline(described, tool_timeout)), arm)))
         self.served = served
+        self.servers = overridden_servers(served.servers, arm)
 
 
 class ServerPool:
@@ -45,7 +48,7 @@ class ServerPool:
     @asynccontextmanager
     async def toolbox(self, arm: Arm, specs: Sequence[ServerSpec]) -> AsyncIterator[ArmTools]:
         """The arm's tools on running servers. Fresh ones end on leaving. Raises ServerDown when one cannot start."""
-        key = (arm.name, *(spec.model_dump_json() for spec in specs))
+        key = (arm.name, repr(arm.tool_overrides), *(spec.model_dump_json() for spec in specs))
         if key in self._toolboxes:
             yield self._toolboxes[key]
             return

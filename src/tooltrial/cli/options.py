@@ -80,6 +80,7 @@ set_up_options = _together(
     _option("--mcp-config", "FILE", "Your MCP servers (mcpServers JSON); they become the mcp arm."),
     _option("--only-tools", "A,B", "Offer only these tools; * is a wildcard."),
     _option("--skip-tools", "A,B", "Leave these tools out."),
+    _option("--tool-overrides", "FILE", "YAML with descriptions and instructions in place of the servers' own."),
     _flag("--fresh-servers", "Start the servers anew for each trial."),
     _option("--arms", "A,B", "Default: native,mcp,none. The REPL uses the first, or mcp."),
     _option(

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from tooltrial.records.messages import Message
+from tooltrial.records.overrides import ToolOverrides
 from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefinition, instructions_of
 from tooltrial.records.trial import Trial
 
@@ -32,6 +33,7 @@ class Arm(BaseModel):
     examples: list[Message] = Field(default_factory=list)
     only_tools: list[str] = Field(default_factory=list)
     skip_tools: list[str] = Field(default_factory=list)
+    tool_overrides: ToolOverrides | None = Field(default=None, exclude_if=not_)
     answer_line: bool = False
     """Whether the system prompt asks for a closing `Answer:` line."""
     first_turn_only: bool = False

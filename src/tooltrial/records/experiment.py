@@ -1,5 +1,6 @@
 """An experiment: everything that a run is told. Its keys are the command line's options, with underscores."""
 
+from operator import not_
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -82,6 +83,7 @@ class ArmSpec(_Section):
     mcp_config: McpConfig = None
     only_tools: Names | None = None
     skip_tools: Names | None = None
+    tool_overrides: FilePath | None = Field(default=None, exclude_if=not_)
     system_prompt: str | None = None
     few_shot: FilePath | None = None
     agent: str | AgentSpec | None = None
@@ -101,6 +103,7 @@ class Experiment(_Section):
     mcp_config: McpConfig = None
     only_tools: Names = Field(default_factory=list)
     skip_tools: Names = Field(default_factory=list)
+    tool_overrides: FilePath | None = Field(default=None, exclude_if=not_)
     fresh_servers: bool = False
     agent: str | AgentSpec | None = None
     arms: Annotated[list[str] | dict[str, ArmSpec | None] | None, BeforeValidator(_split_commas)] = None

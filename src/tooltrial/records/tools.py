@@ -81,6 +81,13 @@ class ToolDefinition(BaseModel):
     alias: str = ""
     """The name that the model sees: legal for every provider, and unique in its arm."""
 
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """The schema of each top-level parameter."""
+        listed = self.input_schema.get("properties")
+        schemas = listed if isinstance(listed, dict) else {}
+        return {name: schema if isinstance(schema, dict) else {} for name, schema in schemas.items()}
+
     def is_named(self, label: str) -> bool:
         return label_names_tool(label, server=self.server, name=self.name, alias=self.alias)
 

@@ -26,7 +26,7 @@ log = logging.getLogger("tooltrial")
 _REQUESTS_AT_ONCE = 128
 _OTHER_SETTINGS = (
     *("set", "only_tools", "skip_tools", "temperature", "max_output_tokens", "prices", "answer_line"),
-    *("recursions", "timeout", "tool_timeout", "concurrency", "reasoning_effort", "api", "python"),
+    *("recursions", "timeout", "tool_timeout", "concurrency", "reasoning_effort", "api", "python", "tool_overrides"),
 )
 
 

@@ -13,7 +13,10 @@ from tooltrial.system.redaction import remember_setting
 from tooltrial.system.text_files import read_yaml
 
 NO_EXAMPLES = "none"
-_PATH_KEYS = ("tasks", "tools", "mcp_config", "few_shot", "run_dir", "output", "replay", "junit", "markdown")
+_PATH_KEYS = (
+    *("tasks", "tools", "mcp_config", "tool_overrides", "few_shot"),
+    *("run_dir", "output", "replay", "junit", "markdown"),
+)
 _CODE_KEYS = ("agent", "metrics")
 _MERGED_KEYS = ("set", "prices", "fail_under", "fail_over")
 _PROSE_KEYS = ("system_prompt", "tasks")

@@ -20,6 +20,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.runner.planning.overrides_file import with_overrides
 from tooltrial.runner.planning.stored_arms import as_it_began
 from tooltrial.runner.planning.task_fit import refuse_unsendable, unused_field_warnings
 from tooltrial.runner.planning.tool_sources import servable
@@ -101,7 +102,7 @@ def make_plan(
     tasks = load_tasks(experiment, env, stored_tasks) if with_tasks else []
     grader = Grader(type(env), experiment)
     grader.refuse_ungradable(tasks)
-    wanted = build_arms(experiment, env, tasks)
+    wanted = with_overrides(build_arms(experiment, env, tasks), experiment)
     arms = [(arm, arm_env) for arm, arm_env in wanted if arm.backend == "native" or not arm.holds_objects]
     if len(arms) < len(wanted) and not any(arm.holds_objects for arm, _ in arms):
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")

@@ -83,7 +83,7 @@ async def _list_tools(arms: OpenArms, arm: Arm) -> None:
     env, first_task, info = arms.plan.envs[arm.name], next(iter(arms.plan.tasks.values()), None), arms.infos[arm.name]
     try:
         async with env.stage(first_task, arm) as stage, arms.pool.toolbox(arm, stage.servers) as toolbox:
-            info.servers, info.tools = toolbox.served.servers, [] if env.tools_vary_by_task else list(toolbox.tools)
+            info.servers, info.tools = toolbox.servers, [] if env.tools_vary_by_task else list(toolbox.tools)
     except ServerDown as down:
         raise RunError(str(down)) from None
     except TooltrialError:

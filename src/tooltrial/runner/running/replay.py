@@ -19,6 +19,7 @@ from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.changes.tools import offer_changes
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import examples_from
+from tooltrial.runner.planning.overrides_file import overrides_of
 from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
 from tooltrial.runner.running import resume
 from tooltrial.runner.running.open_arms import OpenArms
@@ -76,6 +77,8 @@ def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
             arm.system_prompt = prompt
         if few_shot := (spec and spec.few_shot) or given.few_shot:
             arm.examples = with_ids_of(arm.examples, examples_from(few_shot))
+        if (overrides := overrides_of(arm, given)) and not resume.is_unchanged(arm.tool_overrides, overrides):
+            raise InputError(f"{folder.path} did not record the arm '{arm.name}' with these tool overrides.")
     return arms
 
 
