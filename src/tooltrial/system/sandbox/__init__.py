@@ -26,7 +26,7 @@ OTHER_WAYS = (
 )
 
 _STARTED = "tooltrial-sandbox-started"
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _FOR_WRAPPERS = re.compile(r"PATH|HOME|USER|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(DOCKER|PODMAN|CONTAINERS?)_\w+")
 _FOR_DOWNLOADS = re.compile(r"(?i)\w+_proxy|(pip|uv)_\w*index\w*|pip_trusted_host|npm_config_registry|goproxy")
 _WRAPPER_GRACE_SECONDS = 5
@@ -92,7 +92,7 @@ class Sandbox(BaseModel):
 
     def _prefix(self, scratch: Path, network: bool) -> list[str]:
         if self.kind == "bubblewrap":
-            readable = [found for folder in self.readable for found in (folder, *_base_of_venv(folder))]
+            readable = [found for folder in self.readable for found in (folder, *base_of_venv(folder))]
             return bubblewrap_command(self.folder, scratch, readable=readable, hidden=self.hidden, network=network)
         words = shlex.split(self.wrapper)
         return [word.replace("{workspace}", str(self.folder)).replace("{id}", self.task_id) for word in words]
@@ -121,7 +121,7 @@ class Sandbox(BaseModel):
         if self.kind == "wrapper":
             return environment | _inherited(_FOR_WRAPPERS)
         is_open = self.kind == "none"
-        home, path = (str(scratch), os.environ.get("PATH", _SYSTEM_PATH)) if is_open else ("/tmp", _SYSTEM_PATH)
+        home, path = (str(scratch), os.environ.get("PATH", SYSTEM_PATH)) if is_open else ("/tmp", SYSTEM_PATH)
         programs = [str(folder / "bin") for folder in self.readable]
         return environment | {"HOME": home, "TMPDIR": home, "PATH": ":".join([*programs, path])}
 
@@ -134,14 +134,14 @@ async def remove_folder(folder: Path) -> None:
     """With the system's tools: Python's fail on a very deep tree, and older ones change modes through links."""
     script = 'rm -rf -- "$1" || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }'
     command = ["/bin/sh", "-c", script, "sh", str(folder)]
-    await in_thread(lambda: subprocess.run(command, stderr=subprocess.DEVNULL, env={"PATH": _SYSTEM_PATH}, check=False))
+    await in_thread(lambda: subprocess.run(command, stderr=subprocess.DEVNULL, env={"PATH": SYSTEM_PATH}, check=False))
 
 
 def _inherited(names: re.Pattern[str]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if names.fullmatch(name)}
 
 
-def _base_of_venv(folder: Path) -> list[Path]:
+def base_of_venv(folder: Path) -> list[Path]:
     """A virtual environment cannot run without the `bin` and `lib` of the Python that made it."""
     config = folder / "pyvenv.cfg"
     home = re.search(r"(?m)^home *= *(.+)$", config.read_text(errors="replace")) if config.is_file() else None

@@ -23,7 +23,14 @@ def find_bubblewrap() -> str | None:
 
 
 def bubblewrap_command(
-    folder: Path, scratch: Path, *, readable: Sequence[Path], hidden: Sequence[Path], network: bool
+    folder: Path,
+    scratch: Path,
+    *,
+    readable: Sequence[Path],
+    hidden: Sequence[Path],
+    network: bool,
+    mounts: Sequence[str] = (),
+    start_in: str = "/",
 ) -> list[str]:
     program = find_bubblewrap() or "bwrap"
     return [
@@ -33,8 +40,8 @@ def bubblewrap_command(
         *("--hostname", "localhost", "--proc", "/proc", "--dev", "/dev"),
         *("--bind", str(scratch), "/tmp", "--bind", str(scratch), "/dev/shm"),
         *_etc_mounts(network),
-        *_folder_mounts(readable, hidden),
-        *("--bind", str(folder), MOUNT_POINT, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
+        *_folder_mounts(readable, hidden, mounts),
+        *("--bind", str(folder), MOUNT_POINT, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", start_in),
     ]
 
 
@@ -50,7 +57,7 @@ def _etc_mounts(network: bool) -> list[str]:
     return [word for path in paths for word in ("--ro-bind-try", path, path)]
 
 
-def _folder_mounts(readable: Sequence[Path], hidden: Sequence[Path]) -> Iterator[str]:
+def _folder_mounts(readable: Sequence[Path], hidden: Sequence[Path], mounts: Sequence[str]) -> Iterator[str]:
     """A hidden folder inside a visible one is covered with an empty one. Outer folders are mounted first."""
     system = [path for path in map(Path, _SYSTEM) if path.exists()]
     for link in filter(Path.is_symlink, system):
@@ -68,5 +75,6 @@ def _folder_mounts(readable: Sequence[Path], hidden: Sequence[Path]) -> Iterator
     covered.difference_update(visible)
     for path in sorted({*visible, *covered}):
         yield from ("--tmpfs", str(path)) if path in covered else ("--ro-bind", str(path), str(path))
+    yield from mounts
     for path in sorted(covered):
         yield from ("--remount-ro", str(path))

@@ -78,7 +78,7 @@ async def _watch(
             return None
         if time.monotonic() > deadline:
             return f"after {seconds:g} s"
-        if excess := _excess_of_output(output) or await in_thread(lambda: _excess_of_tree(process.pid, memory_mb)):
+        if excess := _excess_of_output(output) or await in_thread(lambda: excess_of_tree(process.pid, memory_mb)):
             return excess
 
 
@@ -86,7 +86,7 @@ def _excess_of_output(output: bytearray) -> str | None:
     return f"for printing more than {MAX_OUTPUT_BYTES // MEGABYTE} MB" if len(output) > MAX_OUTPUT_BYTES else None
 
 
-def _excess_of_tree(pid: int, memory_mb: int) -> str | None:
+def excess_of_tree(pid: int, memory_mb: int) -> str | None:
     """The kernel's limit on memory holds for each process alone, so their sum is sampled."""
     try:
         root = psutil.Process(pid)
