@@ -4,7 +4,7 @@ import re
 from operator import not_
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator, model_validator
 
 from tooltrial.records.state import CheckCall, SetupCall
 from tooltrial.system.checked import Checked
@@ -12,6 +12,7 @@ from tooltrial.system.checked import Checked
 # Text keeps a label as typed: "1.10" asks for two decimals, which the number 1.1 cannot say.
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
 EXACT_LIST = "equals-list"
+MAX_TURNS = 100
 ASSERTION = re.compile(rf"(?s)(?:(?:not-)?(?:i?contains(?:-any|-all)?|starts-with)|{EXACT_LIST}):[\s,]*+.+")
 
 
@@ -30,6 +31,44 @@ class ExpectedCall(Checked):
     """None accepts any arguments."""
     result: Any = None
     """What the server should return; only `tooltrial check` reads it."""
+
+
+class ScriptedTurn(Checked):
+    """One message of the user, with the labels of the agent's reply to it. They mean what a task's do."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    question: str = Field(min_length=1)
+    expected: Label | list[Label] | None = None
+    tolerance: float | None = Field(default=None, ge=0)
+    tool: str | list[str] | None = None
+    expected_calls: list[ExpectedCall] | None = None
+    assertions: list[str] | None = None
+    check_calls: list[CheckCall] | None = Field(default=None, exclude_if=not_)
+
+
+class SimulatedUser(Checked):
+    """Only the model that plays the user reads this. Text alone is a goal."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    goal: str = Field(min_length=1)
+    facts: list[str] = Field(default_factory=list)
+    max_turns: int = Field(default=8, ge=1, le=MAX_TURNS)
+    """The most messages that the user sends, with the question."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_as_goal(cls, given: object) -> object:
+        return {"goal": given} if isinstance(given, str) else given
+
+    @field_validator("facts", mode="before")
+    @classmethod
+    def _as_lines(cls, given: object) -> list[str]:
+        lines = []
+        for fact in given if isinstance(given, list) else [given]:
+            lines += [f"{name}: {value}" for name, value in fact.items()] if isinstance(fact, dict) else [str(fact)]
+        return lines
 
 
 class Task(Checked):
@@ -58,7 +97,27 @@ class Task(Checked):
     """Made before the agent starts, out of its sight."""
     check_calls: list[CheckCall] | None = Field(default=None, exclude_if=not_)
     """Made once it has ended. All must hold, and `expected` as well."""
+    turns: list[ScriptedTurn] | None = Field(default=None, max_length=MAX_TURNS, exclude_if=not_)
+    """A conversation, whose first message is the question. The task's own labels are then about the whole of it."""
+    user: SimulatedUser | None = Field(default=None, exclude_if=not_)
+    """Who goes on from the question, in a run with a `user_model_id`."""
     metadata: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_turn_as_question(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(turns := given.get("turns"), list) and turns:
+            first = turns[0].get("question") if isinstance(turns[0], dict) else getattr(turns[0], "question", None)
+            return {"question": first, **given}
+        return given
+
+    @model_validator(mode="after")
+    def _one_speaker(self) -> Self:
+        if self.turns and (self.user or self.question != self.turns[0].question):
+            raise ValueError("'turns' stands in place of 'question' and 'user'")
+        for turn in self.turns or ():
+            self._known_assertions(turn.assertions)
+        return self
 
     @field_validator("id", "group", "cluster", mode="before")
     @classmethod
@@ -80,6 +139,16 @@ class Task(Checked):
         merged = kept | self.metadata
         in_stored_order = {name: merged[name] for name in [*stored.metadata, *merged] if name in merged}
         return self.model_copy(update={"cluster": None, "metadata": in_stored_order})
+
+    @property
+    def turn_tasks(self) -> list["Task"]:
+        """Each scripted turn as a task of its own."""
+        return [Task.model_construct(id=self.id, **dict(turn)) for turn in self.turns or ()]
+
+    @property
+    def parts(self) -> list["Task"]:
+        """All that may have labels: its turns, and then itself."""
+        return [*self.turn_tasks, self]
 
     @property
     def accepted_answers(self) -> list[Label]:

@@ -101,7 +101,7 @@ def _trimmed(text: str) -> str:
 
 
 def _words(task: Task) -> str:
-    asked = [*(message.content for message in task.history or ()), task.question]
+    asked = [*(message.content for message in task.history or ()), *(part.question for part in task.parts)]
     return " ".join(_trimmed(" ".join(asked)).split())
 
 

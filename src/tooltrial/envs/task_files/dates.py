@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tooltrial.records.task import Label, Task
+from tooltrial.records.task import Label, ScriptedTurn, Task
 
 _log = logging.getLogger(__name__)
 
@@ -14,14 +14,20 @@ _DATE = re.compile(r" *(3[01]|[12]\d|0?[1-9])([/-])(3[01]|[12]\d|0?[1-9])\2([12]
 
 def settle_date_order(tasks: Sequence[Task], path: Path) -> None:
     """Where any date has its day first, write all with points, as 03.04.2024, which is always read that way."""
-    dates = [date for task in tasks for label in task.accepted_answers if (date := _parts(label))]
+    dates = [
+        date for task in tasks for part in task.parts for label in part.accepted_answers if (date := _parts(label))
+    ]
     day_first = next((date[0] for date in dates if int(date[1]) > 12 >= int(date[3])), None)
     month_first = next((date[0] for date in dates if int(date[3]) > 12 >= int(date[1])), None)
     either = next((date[0] for date in dates if 12 >= int(date[1]) != int(date[3]) <= 12), None)
     if day_first and not month_first:
-        for task in (task for task in tasks if any(map(_parts, task.accepted_answers))):
-            labels = list(map(_with_points, task.accepted_answers))
-            task.expected = labels if isinstance(task.expected, list) else labels[0]
+        for task in tasks:
+            labelled: list[Task | ScriptedTurn] = [task, *(task.turns or ())]
+            for one in labelled:
+                if isinstance(one.expected, list):
+                    one.expected = list(map(_with_points, one.expected))
+                elif one.expected is not None:
+                    one.expected = _with_points(one.expected)
     elif either and (day_first or not month_first):
         cause = f"has both {day_first} and {month_first}" if day_first else "has no day over 12 to show its order"
         message = "%s: the column of dates %s, so %s is read month first. Write dates as YYYY-MM-DD to be sure."

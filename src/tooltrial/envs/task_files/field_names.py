@@ -19,7 +19,7 @@ NAMES = {
 }
 LATER_FIELDS = ("cluster",)
 """Files had columns of these names before they were fields. One that does not fit stays metadata."""
-OPTIONAL_FIELDS = ("setup_calls", "check_calls")
+OPTIONAL_FIELDS = ("setup_calls", "check_calls", "turns", "user")
 """A run stores these only where a task has them. The first runs stored such columns as metadata."""
 
 

@@ -89,7 +89,9 @@ def key_of_rows(document: Any, path: Path) -> str | None:
 
 def _has_question(item: Any) -> bool:
     return isinstance(item, dict) and any(
-        field_of(name) == "question" or (folded(name) == "messages" and messages_in(value))
+        field_of(name) == "question"
+        or (folded(name) == "turns" and isinstance(value, list))
+        or (folded(name) == "messages" and messages_in(value))
         for name, value in item.items()
     )
 

@@ -34,7 +34,7 @@ def take_history(row: Row, fields: dict[str, Any], others: dict[str, Any]) -> No
     for name in sorted((name for name in others if folded(name) in ("history", "messages")), key=folded):
         if (messages := messages_in(row.fields[name])) is None:
             continue
-        if messages and "question" not in map(field_of, row.names):
+        if messages and "question" not in (*fields, *map(field_of, row.names)):
             if messages[-1]["role"] != "user":
                 raise row.error(f"there is no 'question', and '{name}' does not end with a message of the user.")
             fields["question"] = messages[-1]["content"]

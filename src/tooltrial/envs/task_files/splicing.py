@@ -158,7 +158,7 @@ def _with_columns(text: str, table: Delimited, width: int, added: list[str]) -> 
 
 
 def _fields(task: Task, names: Names) -> dict[str, Any]:
-    fields = task.model_dump(exclude_defaults=True)
+    fields = task.model_dump(exclude_defaults=True, exclude={"question"} if task.turns else None)
     if folded(names.get("expected_calls", "")) == "expectedtools" and task.expected_calls:
         deepeval = {"tool": "name", "args": "input_parameters", "result": "result"}
         fields["expected_calls"] = [{deepeval[key]: call[key] for key in call} for call in fields["expected_calls"]]

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from tooltrial.envs.task_files.conversations import take_conversation
 from tooltrial.envs.task_files.dates import settle_date_order
 from tooltrial.envs.task_files.field_names import NAMES, OPTIONAL_FIELDS, field_of, folded
 from tooltrial.envs.task_files.formats import read_rows
@@ -128,6 +129,7 @@ def _task_fields(row: Row) -> dict[str, Any]:
     names = names_in(row)
     fields = {field: value for field, name in names.items() if (value := _value(row, field, name)) is not None}
     others = {name: plain(value) for name, value in row.fields.items() if name not in names.values()}
+    take_conversation(row, fields, others, task_from_row)
     take_history(row, fields, others)
     take_state_calls(fields, others)
     if "question" not in fields:
