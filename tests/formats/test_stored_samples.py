@@ -10,7 +10,7 @@ import tooltrial
 from tests.support.runs import lines_of
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import FORMAT
-from tooltrial.runner.planning.stored_arms import with_stored_ids
+from tooltrial.runner.planning.stored_arms import as_it_began
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -54,6 +54,7 @@ def test_an_experiment_and_its_task_file_still_mean_the_same(sample, openai_serv
     run = tooltrial.run(tooltrial.load_experiment(sample / "experiment.yaml"))
     then, now = RunFolder(sample / "run"), RunFolder(run.path)
     assert now.tasks == then.tasks
-    assert [with_stored_ids(info.arm, then.info.arms) for info in now.info.arms] == [one.arm for one in then.info.arms]
+    stored = [info.arm.model_copy(update={"text_only": info.ran_text_only}) for info in then.info.arms]
+    assert [as_it_began(info.arm, then.info.arms) for info in now.info.arms] == stored
     for name in ("baseline", "prices", "temperature"):
         assert getattr(now.info.experiment, name) == getattr(then.info.experiment, name)
