@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-TEST_EXTRAS := dev,local,nli,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray
+TEST_EXTRAS := dev,local,nli,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray,tune
 
 .PHONY: install demo test quick lint
 

@@ -105,8 +105,12 @@ scoring_options = _together(
     _option("--concurrency", "N", "Trials at once. Default: 8, or 1 on a local model.", type=int),
 )
 
-run_options = _together(
-    _option("--agent", "URL|module:object", "Your own agent, as the arm 'agent'."),
+budget_options = _together(
+    _option("--max-cost", "USD", "Start no trial once this much is spent.", type=float),
+    _option("--max-tokens", "N", "Start no trial once this many are spent.", type=int),
+)
+
+agent_options = _together(
     _option("--system-prompt", "TEXT", "In place of the env's."),
     click.option(
         "--answer-line/--no-answer-line",
@@ -120,12 +124,16 @@ run_options = _together(
     _option("--api", "NAME", "chat_completions or responses, for openai: and azure:. Default: what the model needs."),
     _option("--recursions", "N", "The graph's recursion limit. Default: 30.", type=int),
     _option("--timeout", "S", "Seconds per trial. Default: 300.", type=float),
+)
+
+run_options = _together(
+    _option("--agent", "URL|module:object", "Your own agent, as the arm 'agent'."),
+    agent_options,
     _option("--repeats", "N", "Trials per task and arm. Default: 1.", type=int),
     _option("--seed", "N", "Seeds the order of trials. Default: 0.", type=int),
     _option("--baseline", "ARM", "Compare each arm with this one."),
     _option("--margin", "POINTS", "Differences inside this count as equivalent. Default: 5.", type=float),
-    _option("--max-cost", "USD", "Start no trial once this much is spent.", type=float),
-    _option("--max-tokens", "N", "Start no trial once this many are spent.", type=int),
+    budget_options,
     _flag("--until-decided", "Stop once the accuracy comparisons are decided."),
     _option("--ray", "ADDRESS", "Spread the trials over the Ray cluster at HOST:PORT, or this machine's cores: local."),
     _option("--run-dir", "DIR", "Default: runs/<time>-<env>."),

@@ -91,14 +91,19 @@ def tasks_needed(differences: Sequence[float], margin: float, comparisons: int =
     goals = []
     if size > 1e-9:
         square = math.fsum(difference**2 for difference in differences) / tasks
-        z = NormalDist().inv_cdf(1 - ALPHA / (2 * comparisons))
-        spread = z * math.sqrt(square) + NormalDist().inv_cdf(_POWER) * math.sqrt(max(0.0, square - size**2))
-        goals.append((spread / size) ** 2 + 2 * square / math.fsum(map(abs, differences)) * tasks / size)
+        goals.append(units_to_show(size, square, square / math.fsum(map(abs, differences)) * tasks, comparisons))
     if (room := margin - size) > 1e-9:
         variance = math.fsum(map(abs, differences)) / tasks - size**2
         all_or_nothing = max(variance / _small_enough_error(size, margin) ** 2, Z**2 * (1 - room) / room)
         goals.append(all_or_nothing / worth_of(differences))
     return _two_digits_up(max(min(goals), tasks + 1) * unit_size) if goals else None
+
+
+def units_to_show(size: float, square: float, step: float = 1, comparisons: int = 1) -> float:
+    """To show a mean difference of `size`, where `square` is the mean square and `step` a typical single one."""
+    z = NormalDist().inv_cdf(1 - ALPHA / (2 * comparisons))
+    spread = z * math.sqrt(square) + NormalDist().inv_cdf(_POWER) * math.sqrt(max(0.0, square - size**2))
+    return (spread / size) ** 2 + 2 * step / size
 
 
 def _small_enough_error(size: float, margin: float) -> float:

@@ -53,8 +53,8 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     progress.planned(plan)
     for warning in plan.warnings:
         progress.warning(warning)
-    async with plan.grader.apart(), _started(plan, progress) as (opened, run_trial, grade):
-        with RunWriter(run_dir or _new_run_dir(plan.env_name)) as writer:
+    async with plan.grader.apart(), started(plan, progress) as (opened, run_trial, grade):
+        with RunWriter(run_dir or new_run_dir(plan.env_name)) as writer:
             _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
             return await _run_in(opened, run_trial, grade, writer)
 
@@ -82,7 +82,7 @@ def plan_benchmark(experiment: Experiment) -> Plan:
 
 
 @asynccontextmanager
-async def _started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenArms, RunTrial, Grade]]:
+async def started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenArms, RunTrial, Grade]]:
     """Where the trials and their scores come from: a recording, a cluster or this process."""
     experiment, judge = plan.experiment, None
     if experiment.replay:
@@ -113,7 +113,7 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
     plan, progress = opened.plan, opened.progress
     info = describe_run(opened, writer.path)
     ledger = Ledger(opened, info, writer, grade)
-    if _holds_trials(writer.path):
+    if holds_trials(writer.path):
         kept = await _resume(opened, grade, writer, info, ledger)
     else:
         kept = set()
@@ -134,7 +134,7 @@ async def _run_in(opened: OpenArms, run_trial: RunTrial, grade: Grade, writer: R
         await ledger.close()
     except (asyncio.CancelledError, RunError) as stop:
         info.stopped = redact_message(str(stop)) if isinstance(stop, RunError) else "The run was interrupted."
-        run, folder = None, writer.path if _holds_trials(writer.path) else None
+        run, folder = None, writer.path if holds_trials(writer.path) else None
         with suppress(TooltrialError):  # a full disk is reported once
             run = _conclude(opened, writer, info) if folder else None
         progress.ended(run, folder)
@@ -177,19 +177,19 @@ def _conclude(opened: OpenArms, writer: RunWriter, info: RunInfo) -> Run:
     return publish(RunFolder(writer.path), opened.plan.experiment)
 
 
-def _holds_trials(folder: Path) -> bool:
+def holds_trials(folder: Path) -> bool:
     stored = folder / TRIALS_FILE
     return stored.is_file() and stored.stat().st_size > 0
 
 
 def _refuse_used_folder(folder: Path, experiment: Experiment) -> None:
-    if _holds_trials(folder) and not experiment.resume:
+    if holds_trials(folder) and not experiment.resume:
         raise InputError(f"{folder} already holds a run. Add --resume to go on with it, or choose another --run-dir.")
     if not (folder / RUN_FILE).exists() and not (folder / ".lock").exists() and (folder / "tasks.jsonl").exists():
         raise InputError(f"{folder} holds a tasks.jsonl that a run would overwrite. Choose another --run-dir.")
 
 
-def _new_run_dir(env: str) -> Path:
+def new_run_dir(env: str) -> Path:
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{env}"
     for attempt in itertools.count(1):
         folder = runs_folder() / (stem if attempt == 1 else f"{stem}-{attempt}")

@@ -101,6 +101,16 @@ class Limits:
         self._tokens = 0
         self._lost_in_a_row: Counter[str] = Counter()
 
+    @property
+    def left(self) -> dict[str, float]:
+        """Of each budget that is set, by its setting's name."""
+        spent = {"max_cost": self._cost, "max_tokens": self._tokens}
+        return {name: budget - spent[name] for name in spent if (budget := getattr(self._experiment, name))}
+
+    @property
+    def share_spent(self) -> float:
+        return max((1 - left / getattr(self._experiment, name) for name, left in self.left.items()), default=0.0)
+
     def add_trial(self, trial: Trial) -> None:
         self.add_spends(trial.spends)
         has_budget = self._experiment.max_cost or self._experiment.max_tokens

@@ -1,0 +1,41 @@
+# Model-written questions; each label is what parcels.py returns.
+- {question: "How heavy is parcel 11?", expected: 227, tool: alpha}
+- {question: "What does shipping parcel 12 cost?", expected: 466, tool: bravo}
+- {question: "How far does parcel 13 travel?", expected: 763, tool: charlie}
+- {question: "Which shelf holds parcel 14?", expected: 906, tool: delta}
+- {question: "What does parcel 15 weigh?", expected: 375, tool: alpha}
+- {question: "What is the price for parcel 16?", expected: 488, tool: bravo}
+- {question: "What distance does parcel 17 cover?", expected: 667, tool: charlie}
+- {question: "On what shelf is parcel 18?", expected: 882, tool: delta}
+- {question: "Give me the weight of parcel 19.", expected: 333, tool: alpha}
+- {question: "How much do I pay for parcel 20?", expected: 510, tool: bravo}
+- {question: "Give me the distance of parcel 21.", expected: 761, tool: charlie}
+- {question: "Give me the shelf of parcel 22.", expected: 858, tool: delta}
+- {question: "How many grams is parcel 23?", expected: 291, tool: alpha}
+- {question: "Give me the cost of parcel 24.", expected: 532, tool: bravo}
+- {question: "How many kilometres does parcel 25 go?", expected: 665, tool: charlie}
+- {question: "Which shelf is parcel 26 stored on?", expected: 834, tool: delta}
+- {question: "Parcel 27: what is its weight?", expected: 249, tool: alpha}
+- {question: "Parcel 28: what is its price?", expected: 554, tool: bravo}
+- {question: "Parcel 29: what is its travel distance?", expected: 759, tool: charlie}
+- {question: "Parcel 30: what is its shelf?", expected: 810, tool: delta}
+- {question: "Tell me how much parcel 31 weighs.", expected: 207, tool: alpha}
+- {question: "Tell me what parcel 32 costs to send.", expected: 576, tool: bravo}
+- {question: "Tell me how far parcel 33 goes.", expected: 663, tool: charlie}
+- {question: "Tell me the shelf where parcel 34 lies.", expected: 976, tool: delta}
+- {question: "I need parcel 35's weight.", expected: 355, tool: alpha}
+- {question: "I need parcel 36's shipping price.", expected: 408, tool: bravo}
+- {question: "I need parcel 37's distance.", expected: 757, tool: charlie}
+- {question: "I need parcel 38's shelf.", expected: 952, tool: delta}
+- {question: "Find the weight of parcel 39 in grams.", expected: 313, tool: alpha}
+- {question: "Find the cost of parcel 40 in cents.", expected: 430, tool: bravo}
+- {question: "Find the distance of parcel 41 in km.", expected: 661, tool: charlie}
+- {question: "Find the shelf number of parcel 42.", expected: 928, tool: delta}
+- {question: "What weight has parcel 43?", expected: 271, tool: alpha}
+- {question: "What price has parcel 44?", expected: 452, tool: bravo}
+- {question: "What distance has parcel 45 to go?", expected: 755, tool: charlie}
+- {question: "What shelf has parcel 46?", expected: 904, tool: delta}
+- {question: "How much does parcel 47 weigh?", expected: 229, tool: alpha}
+- {question: "How much does parcel 48 cost?", expected: 474, tool: bravo}
+- {question: "How far is parcel 49 sent?", expected: 659, tool: charlie}
+- {question: "Where is parcel 50 shelved?", expected: 880, tool: delta}

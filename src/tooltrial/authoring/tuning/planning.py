@@ -1,0 +1,58 @@
+"""The two experiments of a tuning: the search's, on one arm, and the verdict's, on that arm with and without texts."""
+
+from pathlib import Path
+
+from tooltrial.authoring.tuning.outcome import ORIGINAL, TUNED
+from tooltrial.backends.base import BACKENDS
+from tooltrial.records.experiment import ArmSpec, Experiment
+from tooltrial.records.run_folder import RUN_FILE, RunFolder
+from tooltrial.records.task import Task
+from tooltrial.runner.planning.arms import user_servers
+from tooltrial.runner.planning.plan import Plan, make_plan
+from tooltrial.runner.running import resume
+from tooltrial.runner.running.benchmark import holds_trials
+from tooltrial.runner.single_arm import plan_of_arm
+from tooltrial.system.errors import InputError
+
+SEARCH_FOLDER, HELD_OUT_FOLDER = "search", "held-out"
+_NOT_FOR_TUNE = ("baseline", "until_decided", "ray", "replay", "live", "fail_under", "fail_over", "junit", "markdown")
+
+
+def plan_search(experiment: Experiment) -> Plan:
+    for name in _NOT_FOR_TUNE:
+        if getattr(experiment, name):
+            raise InputError(f"tune does not take the setting '{name}'. Leave it out of the experiment file.")
+    if experiment.run_dir is None and experiment.resume:
+        raise InputError("--resume needs the tuning's folder: add --run-dir DIR.")
+    if experiment.run_dir is not None:
+        folder = Path(experiment.run_dir)
+        if (folder / RUN_FILE).exists():
+            raise InputError(f"{folder} holds a run, not a tuning. Choose another --run-dir.")
+        if not experiment.resume and any(holds_trials(folder / part) for part in (SEARCH_FOLDER, HELD_OUT_FOLDER)):
+            raise InputError(f"{folder} already holds a tuning. Add --resume, or choose another --run-dir.")
+        if experiment.resume and (folder / SEARCH_FOLDER / RUN_FILE).exists():
+            experiment = resume.with_stored_settings(experiment, RunFolder(folder / SEARCH_FOLDER).info.experiment)
+    resume.refuse_masked_settings(experiment)
+    if experiment.arms is not None and len(experiment.arms) > 1:
+        raise InputError(f"tune works on one arm. Choose one of {', '.join(experiment.arms)} with --arms.")
+    plan = make_plan(plan_of_arm(experiment.model_copy(update={"output": None}), None).experiment)
+    if len(plan.arms) > 1:
+        raise InputError(f"tune works on one arm, and these settings give {', '.join(plan.arms)}.")
+    ((name, arm),) = plan.arms.items()
+    if arm.backend is None or arm.is_outside or plan.envs[name].tools_vary_by_task:
+        raise InputError(f"The arm '{name}' has no fixed tools that tooltrial offers, so there is nothing to tune.")
+    return plan
+
+
+def arm_spec(plan: Plan) -> ArmSpec:
+    assert isinstance(plan.experiment.arms, dict)
+    return next(iter(plan.experiment.arms.values())) or ArmSpec()
+
+
+def verdict_experiment(plan: Plan, tasks: list[Task], overrides: Path) -> Experiment:
+    experiment, spec, (name,) = plan.experiment, arm_spec(plan), plan.arms
+    offered = [*plan.envs[name].arms(user_servers(experiment, spec)), *BACKENDS.names()]
+    original = spec.model_copy(update={"like": spec.like or (name if name in offered else "mcp")})
+    arms = {ORIGINAL: original, TUNED: original.model_copy(update={"tool_overrides": overrides})}
+    place = {"run_dir": overrides.with_name(HELD_OUT_FOLDER), "resume": True}
+    return experiment.model_copy(update={"tasks": tasks, "limit": None, "arms": arms, "baseline": ORIGINAL, **place})
