@@ -14,6 +14,7 @@ from tooltrial.backends.wrappers.aliased import Aliased
 from tooltrial.backends.wrappers.cut import Cut
 from tooltrial.backends.wrappers.deadline import Deadline
 from tooltrial.backends.wrappers.filtered import Filtered
+from tooltrial.backends.wrappers.finishing import Finishing
 from tooltrial.backends.wrappers.overridden import Overridden, overridden_servers
 from tooltrial.models.gateway import model_key
 from tooltrial.records.arm import Arm
@@ -26,7 +27,8 @@ class ArmTools(Wrapper):
     """The whole stack, with the servers at its bottom."""
 
     def __init__(self, served: ServerTools, arm: Arm, tool_timeout: float) -> None:
-        described: Toolbox = Overridden(served, arm, served.servers) if arm.tool_overrides else served
+        self.writes = Finishing(served)
+        described: Toolbox = Overridden(self.writes, arm, served.servers) if arm.tool_overrides else self.writes
         super().__init__(Aliased(Filtered(Cut(Deadline(described, tool_timeout)), arm)))
         self.served = served
         self.servers = overridden_servers(served.servers, arm)

@@ -31,7 +31,9 @@ _STYLES = {"error": "red", "warning": "yellow", "note": ""}
 @click.option(
     "--against", metavar="RUN", type=click.Path(path_type=Path), help="List how the tools changed since then."
 )
-@click.option("--allow-writes", is_flag=True, help="Also send expected calls to tools that are not marked read-only.")
+@click.option(
+    "--allow-writes", is_flag=True, help="Also call tools that are not marked read-only, and try stateful tasks."
+)
 def command(against: Path | None, allow_writes: bool, **options: Any) -> None:
     """Test servers, tools and tasks without spending a token. Expected calls to read-only tools are really sent."""
     console, stored = stdout_console(), RunFolder(against) if against else None

@@ -95,7 +95,8 @@ def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose
     else:
         from tooltrial.cli.repl import repl_command
 
-        if idle := sorted({"tasks", "output", "run_dir", "repeats", "limit", "fail_under", "fail_over"} & set(given)):
+        for_runs = {"tasks", "output", "run_dir", "repeats", "limit", "fail_under", "fail_over", "hooks"}
+        if idle := sorted(for_runs & set(given)):
             raise click.UsageError(f"--{idle[0].replace('_', '-')} goes with --benchmark.")
         context.exit(repl_command(experiment_from(options)))
 

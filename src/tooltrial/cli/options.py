@@ -82,6 +82,7 @@ set_up_options = _together(
     _option("--skip-tools", "A,B", "Leave these tools out."),
     _option("--tool-overrides", "FILE", "YAML with descriptions and instructions in place of the servers' own."),
     _flag("--fresh-servers", "Start the servers anew for each trial."),
+    _option("--hooks", "FILE.py", "Your setup(task), check(task, trial) and teardown(task), run around each trial."),
     _option("--arms", "A,B", "Default: native,mcp,none. The REPL uses the first, or mcp."),
     _option(
         "--model-id",

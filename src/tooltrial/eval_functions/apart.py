@@ -11,7 +11,8 @@ from tooltrial.eval_functions import user_scorers
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import SCORERS
 from tooltrial.eval_functions.grading import run_scorer
-from tooltrial.records.score import Score
+from tooltrial.records.score import FINAL_STATE, Score
+from tooltrial.records.state import StateEvidence
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import TooltrialError, describe
@@ -73,6 +74,8 @@ def _is_large(scorer: str, trial: Trial) -> bool:
         return len(trial.answer or "") > LONG_TEXT
     if scorer == "correct_result":
         return sum(len(call.result) for call in trial.calls) > LONG_TEXT
+    if scorer == FINAL_STATE:
+        return sum(len(call.result) for call in StateEvidence.of(trial.evidence).checks) > 20 * LONG_TEXT
     return len(trial.calls) > MANY_CALLS
 
 

@@ -19,6 +19,8 @@ SCORERS: Plugins[Scorer] = Plugins(
         "bfcl_match": f"{_HERE}.calls.bfcl:bfcl_match",
         "sql_match": f"{_HERE}.sql.match:sql_match",
         "check": f"{_HERE}.check:check",
+        "final_state": f"{_HERE}.state.scorers:final_state",
+        "hook_check": f"{_HERE}.state.scorers:hook_check",
         "valid_arguments": f"{_HERE}.calls.label_free:valid_arguments",
         "redundant_calls": f"{_HERE}.calls.label_free:redundant_calls",
         "mcp_use": f"{_HERE}.judges.rubrics:mcp_use",

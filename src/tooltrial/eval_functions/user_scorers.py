@@ -36,7 +36,7 @@ def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
         try:
             async with deadline:
                 outcome = await call(task.model_copy(deep=True), trial.model_copy(deep=True))
-            return None if outcome is None else _as_score(name, outcome)
+            return None if outcome is None else as_score(name, outcome)
         except (Exception, SystemExit) as error:
             cause = f"took more than {TIMEOUT:g} s" if deadline.expired() else f"raised {shorten(describe(error), 500)}"
             return Score(value=None, reason=f"{name} {cause}.")
@@ -44,7 +44,7 @@ def as_scorer(name: str, function: Callable[[Task, Trial], object]) -> Scorer:
     return Scorer(name, grade, sees_context=False)
 
 
-def _as_score(name: str, outcome: object) -> Score:
+def as_score(name: str, outcome: object) -> Score:
     value = outcome.value if isinstance(outcome, Score) else outcome
     if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from tooltrial.records.state import SetupCall
 from tooltrial.records.task import ExpectedCall
 from tooltrial.records.trial import ToolCall
 from tooltrial.system.redaction import redact
@@ -23,7 +24,7 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def show_call(call: ExpectedCall | ToolCall) -> str:
+def show_call(call: ExpectedCall | SetupCall | ToolCall) -> str:
     if isinstance(call, ToolCall) and call.malformed is not None:
         return shorten(f"{call.tool} with the malformed arguments {call.malformed}")
     if call.args is None:

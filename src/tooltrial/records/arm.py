@@ -66,6 +66,26 @@ class Arm(BaseModel):
         return any(spec.objects for spec in self.servers)
 
     @property
+    def lasting_servers(self) -> list[ServerSpec]:
+        """Those whose state one trial leaves to the next. An env that starts its own anew does so with the user's."""
+        all_are_fresh = any(spec.is_bundled and spec.fresh for spec in self.servers)
+        return [
+            spec
+            for spec in self.servers
+            if spec.transport != "stdio" or not (all_are_fresh or spec.fresh or spec.is_bundled)
+        ]
+
+    @property
+    def has_only_scratch(self) -> bool:
+        """Whether no state can outlive a trial, even in a file."""
+        return all("{scratch}" in spec.model_dump_json() and not spec.url for spec in self.servers)
+
+    @property
+    def is_deployed(self) -> bool:
+        """Whether its agent reaches its tools by itself."""
+        return self.agent in ("http", "python")
+
+    @property
     def is_outside(self) -> bool:
         """Whether its agent brings its own model and tools."""
         return self.agent in ("http", "python", "traced")

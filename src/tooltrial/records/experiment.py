@@ -105,6 +105,7 @@ class Experiment(_Section):
     skip_tools: Names = Field(default_factory=list)
     tool_overrides: FilePath | None = Field(default=None, exclude_if=not_)
     fresh_servers: bool = False
+    hooks: FilePath | None = Field(default=None, exclude_if=not_)
     agent: str | AgentSpec | None = None
     arms: Annotated[list[str] | dict[str, ArmSpec | None] | None, BeforeValidator(_split_commas)] = None
 

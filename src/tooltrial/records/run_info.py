@@ -8,6 +8,7 @@ from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 
 FORMAT = 1
+HOOKS_FILE = "--hooks"
 
 
 class RunInfo(BaseModel):
@@ -26,7 +27,7 @@ class RunInfo(BaseModel):
     """Why the run ended before all planned trials had run."""
     warnings: list[str] = Field(default_factory=list)
     file_hashes: dict[str, str] = Field(default_factory=dict)
-    """SHA-256 of each `--tools` file, by its server's name."""
+    """SHA-256 of each `--tools` file, by its server's name, and of the hooks, by `HOOKS_FILE`."""
     versions: dict[str, str] = Field(default_factory=dict)
 
     def arm(self, name: str) -> ArmInfo:

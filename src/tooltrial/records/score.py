@@ -11,6 +11,8 @@ CORRECT_ANS = "correct_ans"
 """The primary scorer's verdict. A trial without it is outside `accuracy`."""
 TOOL_SELECTION = "tool_selection_accuracy"
 CORRECT_RESULT = "correct_result"
+FINAL_STATE, HOOK_CHECK = STATE_SCORERS = ("final_state", "hook_check")
+"""A trial is right only if these hold too. A run has them only with `check_calls`, and with a `check` hook."""
 
 
 class Score(BaseModel):

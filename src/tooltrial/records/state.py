@@ -1,11 +1,16 @@
 """The calls that set a task's world up, and those that look at it afterwards."""
 
+from collections.abc import Mapping
 from operator import not_
 from typing import Any, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from tooltrial.records.score import Score
 from tooltrial.system.checked import Checked
+
+STATE = "task_state"
+"""The key of a trial's StateEvidence."""
 
 
 class SetupCall(Checked):
@@ -34,3 +39,26 @@ class CheckCall(SetupCall):
         if not (self.expected or self.absent):
             raise ValueError("give 'expected', 'absent' or both")
         return self
+
+
+class MadeCall(BaseModel):
+    """A set-up or check call as the task wrote it, with what came back."""
+
+    tool: str
+    args: dict[str, Any] = {}
+    result: str
+    failed: bool = False
+
+
+class StateEvidence(BaseModel):
+    setup: list[MadeCall] = []
+    start: list[list[bool]] = []
+    """Which values each check met before the agent started, where an earlier trial's state could have survived."""
+    checks: list[MadeCall] = []
+    hooks: list[str] = []
+    """Those that the run has."""
+    hook_check: Score | None = None
+
+    @classmethod
+    def of(cls, evidence: Mapping[str, Any]) -> Self:
+        return cls.model_validate(evidence.get(STATE, {}))

@@ -1,12 +1,14 @@
 """A task: one question, with what counts as right."""
 
 import re
+from collections.abc import Sequence
 from operator import not_
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator, model_validator
 
 from tooltrial.records.state import CheckCall, SetupCall
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.checked import Checked
 
 # Text keeps a label as typed: "1.10" asks for two decimals, which the number 1.1 cannot say.
@@ -149,6 +151,20 @@ class Task(Checked):
     def parts(self) -> list["Task"]:
         """All that may have labels: its turns, and then itself."""
         return [*self.turn_tasks, self]
+
+    @property
+    def has_state_calls(self) -> bool:
+        return bool(self.setup_calls or self.check_calls) or any(turn.check_calls for turn in self.turns or ())
+
+    @property
+    def all_expected_calls(self) -> list[ExpectedCall] | None:
+        given = [part.expected_calls for part in self.parts if part.expected_calls is not None]
+        return [call for calls in given for call in calls] if given else None
+
+    def only_reads(self, tools: Sequence[ToolDefinition]) -> bool:
+        """Whether its expected calls show that it should change nothing."""
+        calls, reading = self.all_expected_calls, [tool for tool in tools if tool.is_read_only]
+        return calls is not None and all(any(tool.is_named(call.tool) for tool in reading) for call in calls)
 
     @property
     def accepted_answers(self) -> list[Label]:

@@ -88,6 +88,10 @@ class ToolDefinition(BaseModel):
         schemas = listed if isinstance(listed, dict) else {}
         return {name: schema if isinstance(schema, dict) else {} for name, schema in schemas.items()}
 
+    @property
+    def is_read_only(self) -> bool:
+        return self.annotations.get("readOnlyHint") is True
+
     def is_named(self, label: str) -> bool:
         return label_names_tool(label, server=self.server, name=self.name, alias=self.alias)
 

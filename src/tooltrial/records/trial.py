@@ -1,5 +1,6 @@
 """A trial: one task, on one arm, once, with its whole trace."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from operator import not_
 from typing import Any, Literal, NamedTuple
@@ -93,6 +94,9 @@ class ToolCall(BaseModel):
 
     def is_named(self, label: str) -> bool:
         return label_names_tool(label, server=self.server, name=self.tool, alias=self.alias)
+
+    def may_write(self, tools: Iterable[ToolDefinition]) -> bool:
+        return any((tool.server, tool.name) == (self.server, self.tool) and not tool.is_read_only for tool in tools)
 
     def as_message(self) -> Message:
         return Message(role="tool", text=self.result, call_id=self.id, is_error=self.status != "ok", images=self.images)

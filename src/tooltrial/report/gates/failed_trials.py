@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tooltrial.records.run_folder import Result, RunFolder
+from tooltrial.records.score import STATE_SCORERS
 from tooltrial.report import numbers
 from tooltrial.report.summary.measures import confusion, failure_cause
 from tooltrial.system.terminal import one_line
@@ -42,6 +43,9 @@ def _story(result: Result) -> str:
         parts.append(f"called {one_line(', '.join(call.tool for call in trial.calls), 60)}")
     if trial.answer is not None:
         parts.append(f"answered {one_line(trial.answer, 80)}")
+    if trial.end == "answered":
+        state = (score for name, score in result.scores.items() if name in STATE_SCORERS and score.value != 1)
+        parts += [one_line(score.reason, 200) for score in state]
     if trial.error:
         parts.append(one_line(trial.error))
     return " | ".join(parts)

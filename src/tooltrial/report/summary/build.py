@@ -14,6 +14,7 @@ from tooltrial.report.summary.arm_tally import ArmTally
 from tooltrial.report.summary.comparisons import NOT_RUN, PairTally, compare
 from tooltrial.report.summary.measures import TaskMeans, by_task, task_means
 from tooltrial.report.summary.model import ArmSummary, Rank, RunSpend, Summary
+from tooltrial.report.summary.order import OrderTally
 from tooltrial.report.summary.pairs import arms_to_rank, pairs_of
 from tooltrial.report.summary.requests import RequestTally
 from tooltrial.report.summary.stopping import Stopping
@@ -38,10 +39,12 @@ def summarise(folder: RunFolder) -> Summary:
     all_were_due = info.planned_trials is not None and not anytime
     not_run = dict(folder.tasks) if all_were_due else {}
     counted: set[str] = set()
+    order = OrderTally(info)
     for results in by_task(folder.results()):
         of_task = [result for of_arm in results.values() for result in of_arm]
         task = of_task[0].task
         not_run.pop(task.id, None)
+        order.add_task(of_task)
         counted.update(result.trial.id for result in of_task)
         means = {arm: task_means(of_arm, stopped=info.stopped is not None) for arm, of_arm in results.items()}
         for arm, of_arm in results.items():
@@ -61,6 +64,7 @@ def summarise(folder: RunFolder) -> Summary:
     arms = {name: tally.summary(planned_tasks, anytime=anytime) for name, tally in tallies.items()}
     lacking = [warning for tally in tallies.values() for warning in tally.warnings()]
     lacking += server_warnings(server for arm in info.arms for server in arm.servers)
+    lacking += order.warnings()
     unfinished = any(arm.unfinished_tasks for arm in arms.values())
     return Summary(
         env=info.env,

@@ -10,7 +10,7 @@ from tooltrial.eval_functions.calls.scorers import can_select
 from tooltrial.eval_functions.statistics.intervals import Interval
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
-from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
+from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, STATE_SCORERS, TOOL_SELECTION
 from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
 
 ACCURACY = "accuracy"
@@ -61,7 +61,7 @@ def is_graded(result: Result) -> bool:
     if CORRECT_ANS in result.scores:
         return True
     task = result.task
-    labels = task.check, task.expected, task.sql, task.expected_calls, task.assertions
+    labels = task.check, task.expected, task.sql, task.expected_calls, task.assertions, task.check_calls
     return any(label is not None for label in labels) and not result.scores
 
 
@@ -189,6 +189,8 @@ def failure_cause(result: Result, *, has_tools: bool) -> str | None:
     wants_no_call = result.task.expected_calls == []
     if not trial.calls:
         return "no_call" if has_tools and not wants_no_call else "wrong_answer"
+    if any(scores.get(name, 1) < 1 for name in STATE_SCORERS):
+        return "wrong_state"
     if scores.get(CORRECT_RESULT) == 1:
         return "right_result_wrong_answer"
     if wants_no_call or scores.get(TOOL_SELECTION) == 0 or "unknown_tool" in statuses:

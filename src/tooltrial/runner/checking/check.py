@@ -15,7 +15,13 @@ from tooltrial.records.tools import ToolDefinition
 from tooltrial.report.changes.tools import offer_changes
 from tooltrial.report.numbers import counted
 from tooltrial.runner.checking.expected_calls import check_expected_calls
-from tooltrial.runner.checking.preflight import destructive_warning, provider_refusals, unknown_labels
+from tooltrial.runner.checking.preflight import (
+    destructive_warning,
+    provider_refusals,
+    unfit_state_calls,
+    unknown_labels,
+)
+from tooltrial.runner.checking.stateful import check_stateful_tasks
 from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.open_arms import open_arms
@@ -40,9 +46,11 @@ async def check(
         async with open_arms(plan, progress, with_models=False) as opened:
             report.arms = [info for info in opened.infos.values() if info.arm.backend]
             report.findings += [*_definition_findings(report.arms), *provider_refusals(opened), *unknown_labels(opened)]
+            report.findings += (unfit := list(unfit_state_calls(opened)))
             if warning := destructive_warning(opened):
                 progress.warning(warning)
             report.findings += await check_expected_calls(opened, allow_writes)
+            report.findings += [] if unfit else await check_stateful_tasks(opened, allow_writes)
             report.findings += await next(iter(plan.envs.values())).check_tasks(list(plan.tasks.values()))
     except RunError as error:
         report.findings += await _failing_servers(plan, progress) or [Finding("error", "Set-up", str(error))]

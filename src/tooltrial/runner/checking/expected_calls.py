@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 from tooltrial.backends.supervisor import ServerDown
@@ -9,6 +10,7 @@ from tooltrial.backends.toolbox import Toolbox
 from tooltrial.backends.unseen import unseen_warning
 from tooltrial.envs.base import Finding
 from tooltrial.eval_functions.answers.scorers import match_answer
+from tooltrial.records.arm import Arm
 from tooltrial.records.task import ExpectedCall, Task
 from tooltrial.records.trial import ToolCall
 from tooltrial.report.numbers import counted
@@ -19,35 +21,39 @@ from tooltrial.system.terminal import one_line
 
 
 @dataclass
-class _Tally:
+class Tally:
     findings: list[Finding] = field(default_factory=list)
-    sent: int = 0
+    sent: list[ToolCall] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """The tool of each call that might have changed something."""
     unseen: set[str] = field(default_factory=set)
 
 
-async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Finding]:
+def callable_arms(opened: OpenArms) -> list[Arm]:
     """A server that asks a model is left alone, since that would spend tokens."""
-    plan = opened.plan
-    callable_arms = [arm for arm in plan.arms.values() if arm.backend and not any(spec.model for spec in arm.servers)]
+    arms = [arm for arm in opened.plan.arms.values() if arm.backend and not any(spec.model for spec in arm.servers)]
     # Arms with the same servers are one set-up; over MCP is how its users reach it.
-    arms = {str(arm.servers): arm for arm in sorted(callable_arms, key=lambda arm: arm.backend == "mcp")}
+    return list({str(arm.servers): arm for arm in sorted(arms, key=lambda arm: arm.backend == "mcp")}.values())
+
+
+async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Finding]:
+    """Of the tasks that are not stateful."""
+    plan, arms = opened.plan, callable_arms(opened)
     tasks = [task for task in plan.tasks.values() if any(call.args is not None for call in task.expected_calls or [])]
-    tally = _Tally()
-    for arm in arms.values():
-        for task in tasks:
+    tally = Tally()
+    for arm in arms:
+        for task in filterfalse(plan.is_stateful, tasks):
             subject = f"Task '{task.id}'" + (f" on {arm.name}" if len(arms) > 1 else "")
             try:
                 async with live_equipment(opened, task, arm) as given:
-                    await _send(task, given.toolbox, subject, tally, allow_writes)
+                    await send_expected(task, given.toolbox, subject, tally, allow_writes)
             except ServerDown as down:
                 tally.findings.append(Finding("error", subject, str(down)))
     findings = tally.findings
     findings += [Finding("warning", "Results", warning) for warning in sorted(tally.unseen)]
     if tally.sent:
         failed = sum(finding.level == "error" for finding in findings)
-        findings.append(Finding("note", "Expected calls", f"{counted(tally.sent, 'call')} sent, {failed} failed."))
+        findings.append(Finding("note", "Expected calls", f"{counted(len(tally.sent), 'call')} sent, {failed} failed."))
     if tally.skipped:
         skipped = f"{counted(len(tally.skipped), 'call')} skipped, to tools that are not marked read-only"
         names = one_line(", ".join(dict.fromkeys(tally.skipped)))
@@ -55,13 +61,13 @@ async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Fin
     return findings
 
 
-async def _send(task: Task, toolbox: Toolbox, subject: str, tally: _Tally, allow_writes: bool) -> None:
+async def send_expected(task: Task, toolbox: Toolbox, subject: str, tally: Tally, allow_writes: bool) -> None:
     unsent_write = None
     for expected in task.expected_calls or []:
         tool = next((tool for tool in toolbox.tools if tool.is_named(expected.tool)), None)
         if tool is None:
             continue
-        may_write = tool.annotations.get("readOnlyHint") is not True
+        may_write = not tool.is_read_only
         if expected.args is None or (may_write and not allow_writes):
             unsent_write = tool.name if may_write else unsent_write
             if expected.args is not None:
@@ -69,7 +75,7 @@ async def _send(task: Task, toolbox: Toolbox, subject: str, tally: _Tally, allow
             continue
         call = ToolCall(tool=tool.name, server=tool.server, args=expected.args)
         await toolbox.call(call, {}, Clock())
-        tally.sent += 1
+        tally.sent.append(call)
         tally.unseen |= {unseen_warning([call.tool], what) for what in call.unseen}
         if problem := _problem(task, expected, call):
             if unsent_write:

@@ -1,17 +1,20 @@
 """What is checked once the servers are up, before a token is spent."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from tooltrial.envs.base import Finding
+from tooltrial.records.state import CheckCall
 from tooltrial.records.usage import Usage
 from tooltrial.runner.running.open_arms import OpenArms
-from tooltrial.system.errors import InputError, did_you_mean
+from tooltrial.runner.running.state import tool_for
+from tooltrial.system.errors import InputError, TooltrialError, did_you_mean
 
 _NAMES_SHOWN = 8
 
 
 def refuse_bad_set_up(opened: OpenArms) -> None:
-    if problems := [*unknown_labels(opened), *provider_refusals(opened)]:
+    if problems := [*unknown_labels(opened), *unfit_state_calls(opened), *provider_refusals(opened)]:
         lines = [f"{problem.subject}: {problem.message}" for problem in problems[:_NAMES_SHOWN]]
         more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
         raise InputError("\n".join([*lines, *more]))
@@ -35,6 +38,25 @@ def unknown_labels(opened: OpenArms) -> Iterator[Finding]:
             if label not in opened.tool_names:
                 hint = did_you_mean(label, sorted(opened.tool_names))
                 yield Finding("error", f"Task '{task.id}'", f"the label '{label}' names no tool.{hint}")
+
+
+def unfit_state_calls(opened: OpenArms) -> Iterator[Finding]:
+    """A check that the server refuses would make every trial wrong."""
+    for task in (task for task in opened.plan.tasks.values() if task.has_state_calls):
+        calls = [*(task.setup_calls or ()), *(call for part in task.parts for call in part.check_calls or ())]
+        problems = {}
+        for call, (arm, tools) in product(calls, opened.served_tools.items()):
+            try:
+                required = tool_for(call, tools).input_schema.get("required")
+            except TooltrialError as error:
+                problems[str(error)] = arm
+                continue
+            if isinstance(call, CheckCall) and isinstance(required, list):
+                problems |= {
+                    f"'{call.tool}' needs '{name}' in its args.": arm for name in required if name not in call.args
+                }
+        for problem, arm in problems.items():
+            yield Finding("error", f"Task '{task.id}'", f"in its set-up or checks on the arm '{arm}', {problem}")
 
 
 def provider_refusals(opened: OpenArms) -> Iterator[Finding]:

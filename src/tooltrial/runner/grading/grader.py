@@ -1,7 +1,7 @@
 """Chooses the scorers of a run, and grades trials with them."""
 
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 from tooltrial.envs.base import Env
@@ -11,10 +11,11 @@ from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import STANDARD_SCORERS
 from tooltrial.eval_functions.grading import RunScorer, grade, run_scorer
 from tooltrial.eval_functions.judges.entailment import LOCAL_NLI
+from tooltrial.eval_functions.state.scorers import with_state
 from tooltrial.eval_functions.user_scorers import load_scorer, registered_scorer
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
-from tooltrial.records.score import ScoreSheet
+from tooltrial.records.score import HOOK_CHECK, STATE_SCORERS, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError
@@ -24,11 +25,14 @@ _MATCHED, _JUDGED = "answer_match", "answer_judged"
 
 
 class Grader:
-    def __init__(self, env: type[Env], experiment: Experiment) -> None:
+    def __init__(self, env: type[Env], experiment: Experiment, in_use: Collection[str] = ()) -> None:
+        """Of the scorers of state, it has those that are `in_use`."""
         self._env = env
+        self._hook_checks = HOOK_CHECK in in_use
         self._has_judge = experiment.judge_model_id is not None
         # Beside a judge, the matcher's verdict keeps a column of its own.
         names = [*STANDARD_SCORERS, *env.scorers, *([_MATCHED] if self._has_judge else [])]
+        names += [name for name in STATE_SCORERS if name in in_use]
         targets = [*names, *metric_names(experiment)]
         self._imported = {target for target in targets if target.rpartition(":")[0] in sys.modules}
         loaded = [load_scorer(target) for target in targets]
@@ -75,12 +79,14 @@ class Grader:
             others = f" and {len(ungradable) - 1} more" if len(ungradable) > 1 else ""
             raise InputError(
                 f"No scorer can grade task '{ungradable[0]}'{others}. Give it a label (expected, tool, expected_calls, "
-                "or sql with --env database), or choose --metrics that need none."
+                "check_calls, or sql with --env database), or choose --metrics that need none."
             )
 
     async def grade(self, task: Task, trial: Trial, arm: ArmInfo, judge: Judge | None) -> ScoreSheet:
         context = ScoringContext.of(arm, trial, judge)
         scores = await grade(task, trial, context, self.primary(task), self.scorers, self._run)
+        if task.check_calls or self._hook_checks:
+            scores = with_state(scores, trial, self.primary(task))
         if _is_stored_masked(task, trial):
             scores = {name: score.model_copy(update={"masked": True}) for name, score in scores.items()}
         return ScoreSheet(
@@ -95,6 +101,7 @@ class Grader:
 
 def _is_stored_masked(task: Task, trial: Trial) -> bool:
     labels = [task.expected, task.assertions, task.sql, *(call.args for call in task.expected_calls or [])]
+    labels += [[call.expected, call.absent] for call in task.check_calls or []]
     graded = [*labels, trial.answer, *(call.args for call in trial.calls)]
     return graded != list(map(redact_data, graded))
 

@@ -33,7 +33,7 @@ async def rescore(path: Path, asked: Experiment, progress: Progress) -> Run:
         asked = asked.model_copy(
             update={"collections": stored.collections | asked.collections, "prices": stored.prices | asked.prices}
         )
-        grader = Grader(ENVS.get(info.env) if info.env in ENVS.names() else Env, asked)
+        grader = Grader(ENVS.get(info.env) if info.env in ENVS.names() else Env, asked, info.scorers)
         info.scorers = list(dict.fromkeys([*info.scorers, *(scorer.name for scorer in grader.scorers)]))
         validate_gates(asked, [arm.arm for arm in info.arms], info.scorers, info.control)
         sheets, changed = await _grade_all(folder, grader, asked, progress)

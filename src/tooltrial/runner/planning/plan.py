@@ -11,6 +11,7 @@ from pathlib import Path
 from tooltrial.envs.base import Env
 from tooltrial.envs.catalog import ENVS
 from tooltrial.envs.task_files.stored import as_in_run_of
+from tooltrial.eval_functions.state.scorers import state_scorers
 from tooltrial.models.base import ModelSettings
 from tooltrial.models.catalog import is_local
 from tooltrial.models.gateway import Gateways
@@ -20,9 +21,10 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.runner.planning.hooks import Hooks
 from tooltrial.runner.planning.overrides_file import with_overrides
 from tooltrial.runner.planning.stored_arms import as_it_began
-from tooltrial.runner.planning.task_fit import refuse_unsendable, unused_field_warnings
+from tooltrial.runner.planning.task_fit import refuse_unreachable_state, refuse_unsendable, unused_field_warnings
 from tooltrial.runner.planning.tool_sources import servable
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
@@ -46,6 +48,10 @@ class Plan:
     """By arm."""
     grader: Grader
     warnings: tuple[str, ...] = ()
+    hooks: Hooks | None = None
+
+    def is_stateful(self, task: Task) -> bool:
+        return self.hooks is not None or task.has_state_calls
 
     @property
     def trials(self) -> int:
@@ -100,7 +106,10 @@ def make_plan(
     name = env_name(experiment)
     env = ENVS.get(name)(experiment.set)
     tasks = load_tasks(experiment, env, stored_tasks) if with_tasks else []
-    grader = Grader(type(env), experiment)
+    hooks = Hooks(experiment.hooks) if experiment.hooks and with_tasks else None
+    grader = Grader(
+        type(env), experiment, state_scorers(tasks, has_check_hook=bool(hooks and "check" in hooks.functions))
+    )
     grader.refuse_ungradable(tasks)
     wanted = with_overrides(build_arms(experiment, env, tasks), experiment)
     arms = [(arm, arm_env) for arm, arm_env in wanted if arm.backend == "native" or not arm.holds_objects]
@@ -109,6 +118,7 @@ def make_plan(
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
     arms, warnings = servable(experiment, arms)
     refuse_unsendable(tasks, [arm for arm, _ in arms])
+    refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     unused = [] if experiment.tasks is None else list(unused_field_warnings(tasks, env))  # an env knows its own tasks
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
@@ -121,6 +131,7 @@ def make_plan(
         arms={arm.name: as_it_began(arm, stored_arms) for arm, _ in arms},
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
+        hooks=hooks,
         warnings=(*native_only, *warnings, *unused),
     )
 

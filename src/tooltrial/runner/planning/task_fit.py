@@ -34,6 +34,16 @@ def refuse_unsendable(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
         )
 
 
+def refuse_unreachable_state(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
+    task = next((task for task in tasks if task.has_state_calls), None)
+    for arm in arms:
+        if task and arm.is_deployed and (not arm.servers or "{scratch}" in repr(arm.servers)):
+            raise InputError(
+                f"Task '{one_line(task.id)}' has setup_calls or check_calls, which must reach the data of the deployed "
+                f"agent of the arm '{arm.name}'. Use --hooks, or its servers' --mcp-config without {{scratch}}."
+            )
+
+
 def unused_field_warnings(tasks: Sequence[Task], env: Env) -> Iterator[str]:
     """Metadata that probably changes what a task means."""
     holders: dict[str, list[Task]] = {}

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -15,7 +15,7 @@ from tooltrial.records.run_folder import RUN_FILE, TRIALS_FILE, RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
 from tooltrial.records.task import Task
-from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
+from tooltrial.records.trial import LOST_ENDS, TrialKey
 from tooltrial.report.gates.thresholds import validate_gates
 from tooltrial.report.numbers import counted
 from tooltrial.report.outputs import check_output_path
@@ -27,6 +27,7 @@ from tooltrial.runner.planning.stored_arms import new_default_warnings
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.run import Run, publish
 from tooltrial.runner.running import resume, trials
+from tooltrial.runner.running.isolation import RunTrial, isolation_notices, taking_turns
 from tooltrial.runner.running.ledger import Grade, Ledger
 from tooltrial.runner.running.open_arms import OpenArms, open_arms
 from tooltrial.runner.running.provenance import describe_run
@@ -35,8 +36,6 @@ from tooltrial.system.concurrency import gather_or_cancel
 from tooltrial.system.errors import InputError, RunError, TooltrialError
 from tooltrial.system.paths import runs_folder
 from tooltrial.system.redaction import redact_message
-
-RunTrial = Callable[[TrialKey], Awaitable[Trial]]
 
 
 async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
@@ -53,6 +52,8 @@ async def run_benchmark(experiment: Experiment, progress: Progress) -> Run:
     progress.planned(plan)
     for warning in plan.warnings:
         progress.warning(warning)
+    for notice in isolation_notices(plan):
+        progress.notice(notice)
     async with plan.grader.apart(), started(plan, progress) as (opened, run_trial, grade):
         with RunWriter(run_dir or new_run_dir(plan.env_name)) as writer:
             _refuse_used_folder(writer.path, plan.experiment)  # again, now that no other process can start one
@@ -89,7 +90,7 @@ async def started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenArm
         async with open_arms(plan, progress, with_models=False, with_servers=bool(experiment.live)) as opened:
             replay = Replay(opened)
             refuse_bad_set_up(opened)
-            yield opened, replay.run_trial, replay.grade
+            yield opened, taking_turns(plan, replay.run_trial), replay.grade
         return
     async with AsyncExitStack() as cleanup:
         opened = await cleanup.enter_async_context(open_arms(plan, progress))
@@ -104,7 +105,7 @@ async def started(plan: Plan, progress: Progress) -> AsyncIterator[tuple[OpenArm
             run_trial = (await cleanup.enter_async_context(open_cluster(opened, experiment.ray))).run_trial
         yield (
             opened,
-            run_trial,
+            taking_turns(plan, run_trial),
             lambda trial: plan.grader.grade(plan.tasks[trial.task_id], trial, opened.infos[trial.arm], judge),
         )
 

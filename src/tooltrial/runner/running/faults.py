@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from tooltrial.records.arm import ArmInfo
+from tooltrial.records.state import STATE, StateEvidence
 from tooltrial.records.trial import ToolCall, Trial, TrialKey
 
 MAX_REFUSALS, OF_THE_LAST = 10, 15
@@ -17,6 +18,10 @@ _UNCLEAR = ("in_flight", "turned_away")
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _START_UP = ""
 """In place of a server's name, for a trial whose own servers did not start."""
+_OTHER_START = (
+    "Before the agent began, the checks found another state than in this task's first trial, so its set-up does not "
+    "undo what trials do. Reset that state in setup_calls or a hook, or keep it in {scratch}."
+)
 
 
 class Faults:
@@ -29,6 +34,12 @@ class Faults:
         self._served_at: dict[tuple[str, str], datetime] = {}
         self._recent: defaultdict[str, deque[Trial]] = defaultdict(lambda: deque(maxlen=MAX_SERVER_ERRORS_IN_A_ROW))
         self._failing_arms: set[str] = set()
+        self._starts: dict[str, list[list[bool]]] = {}
+
+    def started_as_the_first(self, trial: Trial) -> bool:
+        """Whether its checks found, before its agent, what they found in the first trial of its task that was told."""
+        start = StateEvidence.of(trial.evidence).start if STATE in trial.evidence else []
+        return not start or all(map(_alike, self._starts.setdefault(trial.task_id, start), start))
 
     def recall(self, trial: Trial) -> None:
         """Take note of a trial from before the run was resumed."""
@@ -39,7 +50,9 @@ class Faults:
     def settle(self, trial: Trial, *, ran_alone: bool) -> list[Trial]:
         """Give the trial its final end. Returns lost trials to store over earlier ones that were not to blame."""
         self._note_success(trial)
-        if trial.end == "server_error" and (failure := _unclear_failure(trial)):
+        if not self.started_as_the_first(trial):
+            trial.end, trial.error, trial.answer = "harness_error", _OTHER_START, None
+        elif trial.end == "server_error" and (failure := _unclear_failure(trial)):
             self._settle_unclear(trial, *failure, ran_alone)
         elif self._has_stalled(trial):
             trial.end, trial.error = (
@@ -134,6 +147,11 @@ def _unclear_failure(trial: Trial) -> tuple[str, datetime] | None:
         return _START_UP, trial.started_at
     failed = next((call for call in trial.calls if call.status in _UNCLEAR), None)
     return None if failed is None else (failed.server, failed.sent_at or trial.started_at)
+
+
+def _alike(first: list[bool], now: list[bool]) -> bool:
+    """An empty list is a check that failed. Where one server fails, another may give an empty result."""
+    return first == now if first and now else not (any(first + now) and all(first + now))
 
 
 def _was_refused(trial: Trial) -> bool:

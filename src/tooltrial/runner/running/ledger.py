@@ -41,6 +41,7 @@ class Ledger:
         """Count what the run had spent and found before it was resumed."""
         for trial in folder.attempts():
             self.limits.add_spends(trial.spends)
+            self.faults.started_as_the_first(trial)
         for sheet in folder.score_sheets():
             self.limits.add_sheet(sheet)
         for result in folder.results():

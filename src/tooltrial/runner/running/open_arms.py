@@ -1,6 +1,6 @@
 """Opens a plan's arms: their models, their servers and their agents."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -10,6 +10,7 @@ from tooltrial.backends.pool import ServerPool
 from tooltrial.backends.supervisor import ServerDown
 from tooltrial.models.gateway import Gateways
 from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.records.tools import ToolDefinition
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
 from tooltrial.system.concurrency import gather_or_cancel, in_thread
@@ -31,6 +32,8 @@ class OpenArms:
     agents: dict[str, Agent] = field(default_factory=dict)
     tool_names: set[str] = field(default_factory=set)
     """Every label that names a tool of some arm, before filters."""
+    served_tools: dict[str, Sequence[ToolDefinition]] = field(default_factory=dict)
+    """By arm, before filters."""
     tracer: Tracer = NO_TRACER
 
 
@@ -90,5 +93,7 @@ async def _list_tools(arms: OpenArms, arm: Arm) -> None:
         raise
     except Exception as error:
         raise RunError(f"The arm '{arm.name}' could not be set up: {redact_message(describe(error))}") from error
+    if not env.tools_vary_by_task:
+        arms.served_tools[arm.name] = toolbox.served.tools
     for tool in (*toolbox.served.tools, *toolbox.tools):
         arms.tool_names |= {tool.name, tool.alias, f"{tool.server}.{tool.name}", f"{tool.server}/{tool.name}"}

@@ -10,7 +10,7 @@ from tooltrial.backends.mcp_config.secrets import as_stored
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import TASKS_FILE
-from tooltrial.records.run_info import RunInfo
+from tooltrial.records.run_info import HOOKS_FILE, RunInfo
 from tooltrial.runner.planning.experiment_file import anchor_paths
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.system.redaction import redact_record, redact_settings
@@ -27,6 +27,8 @@ def describe_run(opened: OpenArms, run_dir: Path) -> RunInfo:
     settings = plan.experiment.model_dump(mode="json", exclude={"tasks"})
     tasks = run_dir / TASKS_FILE if isinstance(plan.experiment.tasks, list) else plan.experiment.tasks
     settings = anchor_paths({**settings, "tasks": tasks}, Path.cwd())
+    files = {server.name: server.registry for arm in plan.arms.values() for server in arm.servers if server.registry}
+    files[HOOKS_FILE] = str(plan.experiment.hooks) if plan.hooks else ""
     return RunInfo(
         env=plan.env_name,
         experiment=Experiment.model_validate(redact_settings(settings)),
@@ -35,10 +37,9 @@ def describe_run(opened: OpenArms, run_dir: Path) -> RunInfo:
         scorers=[scorer.name for scorer in plan.grader.scorers],
         planned_trials=plan.trials,
         file_hashes={
-            server.name: hashlib.sha256(Path(server.registry).read_bytes()).hexdigest()
-            for arm in plan.arms.values()
-            for server in arm.servers
-            if server.registry and Path(server.registry).is_file()
+            name: hashlib.sha256(Path(file).read_bytes()).hexdigest()
+            for name, file in files.items()
+            if file and Path(file).is_file()
         },
         versions=library_versions(),
     )

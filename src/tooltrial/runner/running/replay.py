@@ -9,11 +9,12 @@ from tooltrial.agents.base import AGENTS
 from tooltrial.agents.few_shot import with_ids_of
 from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import JudgeReply
+from tooltrial.eval_functions.state.scorers import state_scorers
 from tooltrial.models.catalog import resolve_model_id
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import Result, RunFolder
-from tooltrial.records.score import CORRECT_ANS, ScoreSheet
+from tooltrial.records.score import CORRECT_ANS, HOOK_CHECK, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.changes.tools import offer_changes
@@ -56,7 +57,10 @@ def replay_plan(given: Experiment) -> Plan:
         return replace(live, arms=arms, envs={name: live.envs[name] for name in arms})
     env = ENVS.get(folder.info.env)(folder.info.experiment.set)
     tasks = {task.id: task for task in load_tasks(experiment, env, folder.tasks)}
-    return Plan(experiment, folder.info.env, tasks, arms, dict.fromkeys(arms, env), Grader(type(env), experiment))
+    grader = Grader(
+        type(env), experiment, state_scorers(tasks.values(), has_check_hook=HOOK_CHECK in folder.info.scorers)
+    )
+    return Plan(experiment, folder.info.env, tasks, arms, dict.fromkeys(arms, env), grader)
 
 
 def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:

@@ -12,7 +12,7 @@ from tooltrial.backends.mcp_config.secrets import CREDENTIALS, changed_parts
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.experiment import NOT_STORED, Experiment
 from tooltrial.records.run_folder import RunFolder
-from tooltrial.records.run_info import RunInfo
+from tooltrial.records.run_info import HOOKS_FILE, RunInfo
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.runner.planning.stored_arms import same_sampling
@@ -134,7 +134,9 @@ def _setting_changes(old: RunInfo, new: RunInfo) -> Iterator[str]:
         before, after = getattr(old.experiment, name), getattr(new.experiment, name)
         if not is_unchanged(before, after):
             yield f"--{name.replace('_', '-')} was {before} and is now {after}"
-    for server in old.file_hashes.keys() & new.file_hashes.keys():
+    if old.file_hashes.get(HOOKS_FILE) != new.file_hashes.get(HOOKS_FILE):
+        yield "the --hooks file changed"
+    for server in (old.file_hashes.keys() & new.file_hashes.keys()) - {HOOKS_FILE}:
         if old.file_hashes[server] != new.file_hashes[server]:
             yield f"the --tools file {server}.py changed"
     old_names, new_names = ([info.arm.name for info in run.arms] for run in (old, new))

@@ -3,8 +3,9 @@
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 
 from tooltrial.agents.episode import Episode
 from tooltrial.backends.supervisor import ServerDown
@@ -15,10 +16,14 @@ from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.runner.running.open_arms import OpenArms
+from tooltrial.runner.running.state import TaskState
 from tooltrial.system.errors import RunError, describe
 from tooltrial.system.redaction import redact_message
 
 log = logging.getLogger(__name__)
+
+
+async def _no_checks(turn: Task, trial: Trial) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -30,16 +35,23 @@ class Equipment:
     observe: Callable[[Trial], Awaitable[None]]
     """Stores the evidence, once the agent has ended."""
     startup_seconds: float = 0.0
+    check_turn: Callable[[Task, Trial], Awaitable[None]] = _no_checks
+    """Stores in a turn of a conversation, given as a trial, the results of that turn's `check_calls`."""
 
 
 @asynccontextmanager
 async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[Equipment]:
-    env = arms.plan.envs[arm.name]
-    async with env.stage(task, arm) as stage:
+    env, state = arms.plan.envs[arm.name], TaskState(arms, task, arm) if arms.plan.is_stateful(task) else None
+    async with state.hooked() if state else nullcontext(), env.stage(task, arm) as stage:
         started = time.perf_counter()
         async with arms.pool.toolbox(arm, stage.servers) as toolbox:
             startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
-            yield Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
+            given = Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
+            if state is None:
+                yield given
+                return
+            async with state.set_up(toolbox):
+                yield replace(given, observe=partial(state.observe, by_env=given.observe), check_turn=state.check_turn)
 
 
 async def run_trial(

@@ -8,10 +8,12 @@ from typing import Any
 from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, Score
+from tooltrial.records.state import STATE
 from tooltrial.records.trial import ToolCall, Trial, Turn
 from tooltrial.records.usage import Spend, known_usage
 from tooltrial.report import numbers
 from tooltrial.report.summary import measures
+from tooltrial.report.views.html.state_steps import StateStep, check_steps, setup_steps
 
 Field = tuple[str, str, int]
 """A label, a text, and how many characters were cut from its end."""
@@ -28,7 +30,9 @@ class Tracer:
 
     def of_task(self, results: Sequence[Result]) -> dict[str, Any]:
         task = results[0].task
-        labels = task.model_dump(exclude={"id", "question", "metadata", "expected_calls"}, exclude_none=True)
+        labels = task.model_dump(
+            exclude={"id", "question", "metadata", "expected_calls", "setup_calls", "check_calls"}, exclude_none=True
+        )
         if task.expected_calls is not None:
             calls = [f"{call.tool}({'…' if call.args is None else _encode(call.args)})" for call in task.expected_calls]
             labels["expected calls"] = "\n".join(calls) or "no call"
@@ -45,9 +49,13 @@ class Tracer:
         return {
             "totals": list(_totals(trial)),
             "ending": self._fields(answer=trial.answer, error=trial.error),
-            "steps": list(self._steps(trial, result.task.question)),
+            "steps": [
+                *self._state(setup_steps(trial)),
+                *self._steps(trial, result.task.question),
+                *self._state(check_steps(result.task, trial)),
+            ],
             "scores": [self._score(name, score) for name, score in scores],
-            "evidence": self._facts(trial.evidence),
+            "evidence": self._facts({key: value for key, value in trial.evidence.items() if key != STATE}),
             "details": self._facts(_details(trial)),
         }
 
@@ -71,6 +79,11 @@ class Tracer:
                 yield _step("call", "Tool message", [], [self._field("result", message.text)])
         yield from self._unclaimed(waiting, trial)
         yield from (_step("model", "Model request", _turn_figures(turn, trial), []) for turn in turns)
+
+    def _state(self, steps: Iterable[StateStep]) -> Iterator[Step]:
+        for step in steps:
+            kind = "call failed" if step.is_unmet else "call"
+            yield _step(kind, step.title[: self._limit], step.figures, self._facts(step.facts))
 
     def _reply(self, message: Message, turn: Turn | None, waiting: _Waiting, trial: Trial) -> Iterator[Step]:
         fields = self._fields(reasoning="\n".join(_reasoning(message.reasoning)) or None)

@@ -1,0 +1,1 @@
+"""The verdict on the state that a trial left behind."""
