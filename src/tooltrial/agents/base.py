@@ -22,6 +22,8 @@ class Agent(ABC):
 
     passes_images = False
     """Whether its model would get the images of a result."""
+    version: str | None = None
+    """That of another maker's program; read after `open`."""
 
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
@@ -55,7 +57,7 @@ class Agent(ABC):
                 if not limit.expired():
                     raise
                 trial.end, trial.error = "timeout", f"No answer within {timeout:g} s."
-            trial.timing = episode.timing(sees_inside=not self.arm.is_outside)
+            trial.timing = episode.timing(sees_inside=not (self.arm.is_outside or self.arm.is_coding))
 
 
 AGENTS: Plugins[type[Agent]] = Plugins(
@@ -65,6 +67,8 @@ AGENTS: Plugins[type[Agent]] = Plugins(
         "tagged": "tooltrial.agents.tagged:TaggedAgent",
         "http": "tooltrial.agents.deployed.http:HttpAgent",
         "python": "tooltrial.agents.deployed.python:PythonAgent",
+        "claude-code": "tooltrial.agents.coding.claude_code:ClaudeCode",
+        "codex": "tooltrial.agents.coding.codex:Codex",
     },
 )
 

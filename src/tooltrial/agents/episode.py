@@ -41,6 +41,8 @@ class Episode:
     span: Span = NO_SPAN
     history: Sequence[EarlierMessage] = ()
     """Sent before the trial's messages, and stored with the task."""
+    over_budget: Callable[[Trial], str | None] = lambda trial: None
+    """Why the run can pay for no more of this trial, if so."""
 
     def __post_init__(self) -> None:
         self.tools: Sequence[ToolDefinition] = self.toolbox.tools

@@ -205,11 +205,12 @@ class Gateways(dict[str, Gateway]):
 
     def of(self, arm: Arm) -> Gateway | None:
         """None for an agent that brings its own model, and before `open`."""
-        return self.get(model_key(arm))
+        return None if arm.is_coding else self.get(model_key(arm))
 
     async def open(self, arm: Arm) -> None:
         """Its own model, and those that its servers ask."""
-        for key in filter(None, (model_key(arm), *(spec.model for spec in arm.servers if spec.model != ARM_MODEL))):
+        asked = [None if arm.is_coding else ARM_MODEL, *(spec.model for spec in arm.servers)]
+        for key in filter(None, (model_key(arm) if model == ARM_MODEL else model for model in asked)):
             await self.to(key).open()
 
     async def close(self) -> None:

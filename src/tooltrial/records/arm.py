@@ -11,6 +11,10 @@ from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefin
 from tooltrial.records.trial import Trial
 
 
+def names_coding_agent(name: str) -> bool:
+    return name in ("claude-code", "codex") or name.partition(":")[0] == "acp"
+
+
 class Arm(BaseModel):
     name: str
     """Unique in its run: `FAMILY[:VARIANT][@MODEL_LABEL]`."""
@@ -90,6 +94,11 @@ class Arm(BaseModel):
         """Whether its agent brings its own model and tools."""
         return self.agent in ("http", "python", "traced")
 
+    @property
+    def is_coding(self) -> bool:
+        """Whether its agent is another maker's program, which gets our tools but asks the model itself."""
+        return names_coding_agent(self.agent)
+
 
 class ArmInfo(BaseModel):
     """An arm as it ran."""
@@ -100,6 +109,8 @@ class ArmInfo(BaseModel):
     servers: list[ServerInfo] = Field(default_factory=list)
     tools: list[ToolDefinition] = Field(default_factory=list)
     takes_images: bool = False
+    agent_version: str | None = Field(default=None, exclude_if=not_)
+    """What a coding agent's program says of itself."""
 
     @property
     def instructions(self) -> str:

@@ -87,6 +87,8 @@ class ArmSpec(_Section):
     system_prompt: str | None = None
     few_shot: FilePath | None = None
     agent: str | AgentSpec | None = None
+    builtin_tools: bool | None = Field(default=None, exclude_if=lambda value: value is None)
+    """False takes a coding agent's own tools away."""
 
 
 class Experiment(_Section):

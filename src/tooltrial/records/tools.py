@@ -1,5 +1,6 @@
 """Tool servers: how to start one, and what it turned out to offer."""
 
+import re
 from collections.abc import Sequence
 from operator import not_
 from typing import Any, Literal
@@ -118,3 +119,12 @@ def instructions_of(servers: Sequence[ServerInfo]) -> str:
         for server in servers
         if server.instructions
     )
+
+
+def instructions_by_server(instructions: str) -> dict[str, str]:
+    """`instructions_of` undone. A lone server's are under the empty name."""
+    _, *parts = re.split(r"(?:\A|\n\n)Instructions for the tools(?: of (.+))?:\n", instructions)
+    texts: dict[str, str] = {}
+    for name, text in zip(parts[::2], parts[1::2], strict=True):
+        texts[name or ""] = f"{texts.get(name or '', '')}\n\n{text}".strip()
+    return texts

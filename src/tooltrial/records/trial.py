@@ -45,6 +45,8 @@ CALL_ENDS: dict[CallStatus, End] = {
     "outage": "outage",
 }
 """A call with one of these ends its trial; any other goes back to the model."""
+BUILTIN = "builtin"
+"""The backend of a call to one of a coding agent's own tools."""
 
 
 class TrialKey(NamedTuple):
@@ -143,6 +145,8 @@ class Trial(BaseModel):
     """What the env observed afterwards, for the scorers."""
     unreported: list[Literal["text", "calls", "arguments", "results"]] = Field(default_factory=list)
     """What an outside agent's reply or trace did not show: scorers that would read it give no verdict."""
+    found_tools: bool | None = Field(default=None, exclude_if=lambda found: found is None)
+    """Whether a coding agent listed the tools of all its servers."""
     trace_id: str | None = None
     replayed: bool = False
 

@@ -16,6 +16,7 @@ from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment, FilePat
 from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
+from tooltrial.runner.planning.coding_arms import coding_agent_of, refuse_unfit_model, with_coding_agent
 from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
 from tooltrial.runner.planning.model_settings import model_settings
 from tooltrial.system.errors import InputError, did_you_mean
@@ -43,7 +44,7 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
     typed, built = _typed_models(experiment), []
     for name, spec in _arm_specs(experiment, env, tasks).items():
         arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
-        arm = _build_arm(name, spec, experiment, arm_env)
+        arm = with_coding_agent(_build_arm(name, spec, experiment, arm_env), spec, experiment)
         models = [] if arm.is_outside else [spec.model_id] if spec.model_id else typed
         own = model_settings(name, spec, experiment, [resolve_model_id(model) for model in models])
         if arm.is_outside:
@@ -52,6 +53,7 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
             labelled = {"name": f"{name}@{model}", "model_label": model} if len(models) > 1 else {}
             chosen = {"model": resolve_model_id(model), "model_settings": own, **labelled}
             built.append((arm.model_copy(update=chosen), arm_env))
+            refuse_unfit_model(built[-1][0])
     return built
 
 
@@ -82,8 +84,11 @@ def examples_from(file: FilePath | None) -> list[Message]:
 
 def _arm_specs(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> dict[str, ArmSpec]:
     if experiment.arms is None:
-        names = [AGENT_ARM] if experiment.agent else env.default_arms(user_servers(experiment), tasks)
-        return {name: ArmSpec() for name in names}
+        is_coding = coding_agent_of(ArmSpec(), experiment) is not None
+        if experiment.agent and not is_coding:
+            return {AGENT_ARM: ArmSpec()}
+        names = env.default_arms(user_servers(experiment), tasks)
+        return {name: ArmSpec() for name in names if not (is_coding and name == "native")}
     names = list(experiment.arms)
     if not names or len(set(names)) < len(names):
         raise InputError("Name at least one arm, and each arm once.")
@@ -98,7 +103,8 @@ def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Ar
     for key, value in spec.set.items():
         remember_setting(key, value)
     user = user_servers(experiment, spec)
-    if agent := spec.agent or (experiment.agent if (spec.like or name) == AGENT_ARM else None):
+    agent = spec.agent or (experiment.agent if (spec.like or name) == AGENT_ARM else None)
+    if agent and not coding_agent_of(spec, experiment):
         return _outside_arm(name, agent, user)
     offered = env.arms(user)
     is_custom = spec != ArmSpec() and name not in offered and name not in BACKENDS.names()

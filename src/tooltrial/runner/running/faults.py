@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.state import STATE, StateEvidence
-from tooltrial.records.trial import ToolCall, Trial, TrialKey
+from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial, TrialKey
 
 MAX_REFUSALS, OF_THE_LAST = 10, 15
 MAX_SERVER_ERRORS_IN_A_ROW = 20
 _UNCLEAR = ("in_flight", "turned_away")
 _NEVER = datetime.min.replace(tzinfo=UTC)
+_NOT_FOUND = "The agent never listed the tools, so the trial says nothing about them."
 _START_UP = ""
 """In place of a server's name, for a trial whose own servers did not start."""
 _OTHER_START = (
@@ -52,6 +53,8 @@ class Faults:
         self._note_success(trial)
         if not self.started_as_the_first(trial):
             trial.end, trial.error, trial.answer = "harness_error", _OTHER_START, None
+        elif trial.found_tools is False and trial.end not in LOST_ENDS:
+            trial.end, trial.error, trial.answer = "outage", f"{_NOT_FOUND} {trial.error or ''}".strip(), None
         elif trial.end == "server_error" and (failure := _unclear_failure(trial)):
             self._settle_unclear(trial, *failure, ran_alone)
         elif self._has_stalled(trial):
@@ -95,8 +98,10 @@ class Faults:
 
     def _has_stalled(self, trial: Trial) -> bool:
         """One request took most of the trial's time, and was still open at its end."""
-        is_waiting = trial.end == "timeout" and trial.turns and trial.messages[-1].role != "assistant"
-        return bool(is_waiting) and trial.turns[-1].usage is None and trial.turns[-1].seconds > self._timeout / 2
+        if trial.end != "timeout" or not trial.turns:
+            return False
+        is_waiting = trial.messages[-1].role != "assistant" or self._arms[trial.arm].arm.is_coding
+        return is_waiting and trial.turns[-1].usage is None and trial.turns[-1].seconds > self._timeout / 2
 
     def _is_safe_to_repeat(self, trial: Trial) -> bool:
         sent = [call for call in trial.calls if call.sent_at and call.status != "turned_away"]

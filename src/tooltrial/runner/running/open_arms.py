@@ -15,7 +15,7 @@ from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
 from tooltrial.system.concurrency import gather_or_cancel, in_thread
 from tooltrial.system.errors import RunError, TooltrialError, describe
-from tooltrial.system.redaction import redact_message
+from tooltrial.system.redaction import redact_message, redact_settings
 from tooltrial.system.tracing import open_tracer
 from tooltrial.system.tracing.spans import NO_TRACER, Tracer
 
@@ -73,7 +73,11 @@ async def open_arms(
             BACKENDS.get("mcp")
         await gather_or_cancel([*(_list_tools(arms, arm) for arm in apart), load()])
         for name, agent in arms.agents.items():
-            if gateway := gateways.of(agent.arm):
+            if agent.arm.is_coding:
+                infos[name].agent_version, infos[name].takes_images = agent.version, agent.passes_images
+                own = {key: value for key, value in agent.arm.model_settings.items() if key != "api_key"}
+                infos[name].sampling = redact_settings(own)
+            elif gateway := gateways.of(agent.arm):
                 arms.warnings += [text for text in gateway.model.warnings if text not in arms.warnings]
                 infos[name].sampling = gateway.model.sampling
                 infos[name].takes_images = gateway.takes_images and agent.passes_images

@@ -46,6 +46,8 @@ def replay_plan(given: Experiment) -> Plan:
         experiment.tasks = [task for task in folder.tasks.values() if task.id in ran]
     arms = {arm.name: arm for arm in _recorded_arms(folder, given)}
     if experiment.live:
+        if coding := next((arm for arm in arms.values() if arm.is_coding), None):
+            raise InputError(f"--live tools cannot replay the agent {coding.agent}. Leave that arm out with --arms.")
         resume.refuse_masked_settings(experiment)
         as_recorded = experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None})
         live = make_plan(as_recorded, stored_tasks=folder.tasks)
@@ -102,7 +104,8 @@ class Replay:
             else:
                 info.servers = recorded.servers
             info.tools, info.sampling, info.takes_images = recorded.tools, recorded.sampling, recorded.takes_images
-            if not info.arm.is_outside:
+            info.agent_version = recorded.agent_version
+            if not (info.arm.is_outside or info.arm.is_coding):
                 arms.agents[name] = AGENTS.get(info.arm.agent)(info.arm)
 
     async def run_trial(self, key: TrialKey) -> Trial:

@@ -1,0 +1,46 @@
+"""Arms in which another maker's coding agent takes the place of ours."""
+
+from tooltrial.agents.base import AGENTS
+from tooltrial.records.arm import Arm, names_coding_agent
+from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment
+from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
+from tooltrial.system.errors import InputError
+
+_NOT_OURS_TO_SET = ("model", "temperature", "max_output_tokens")
+
+
+def coding_agent_of(spec: ArmSpec, experiment: Experiment) -> str | None:
+    """The run's coding agent is every arm's, unless the arm names an agent of its own."""
+    agent = spec.agent or experiment.agent
+    target = agent.target if isinstance(agent, AgentSpec) else agent
+    if target is None or not names_coding_agent(target):
+        return None
+    if isinstance(agent, AgentSpec) and agent != AgentSpec(target=target):
+        raise InputError(f"The agent {target} takes none of a deployed agent's settings: give only its name.")
+    return target
+
+
+def with_coding_agent(arm: Arm, spec: ArmSpec, experiment: Experiment) -> Arm:
+    """It keeps the tools and the prompt. The program has no place for an env's examples."""
+    if (target := coding_agent_of(spec, experiment)) is None:
+        if spec.builtin_tools is not None:
+            raise InputError(f"The arm '{arm.name}' sets builtin_tools, which only a coding agent has.")
+        return arm
+    unusable = [name for name in _NOT_OURS_TO_SET if getattr(experiment, name) is not None]
+    unusable += ["few_shot"] * ((spec.few_shot or experiment.few_shot) not in (None, NO_EXAMPLES))
+    if unusable:
+        raise InputError(f"In the arm '{arm.name}', {unusable[0]} does not go with the agent {target}.")
+    if arm.backend == "native" or arm.holds_objects:
+        raise InputError(f"The agent {target} reaches tools only over MCP, so it cannot be in the arm '{arm.name}'.")
+    if arm.first_turn_only or arm.model_options:
+        raise InputError(f"The arm '{arm.name}' of this env needs our own agent, and cannot run on {target}.")
+    name, colon, command = target.partition(":")
+    options = {"command": command} if colon else {}
+    switches = {"builtin_tools": False} if spec.builtin_tools is False else {}
+    return arm.model_copy(update={"agent": name, "agent_options": options | switches, "examples": []})
+
+
+def refuse_unfit_model(arm: Arm) -> None:
+    """The agent knows which providers and settings it can use. Making one starts nothing."""
+    if arm.is_coding:
+        AGENTS.get(arm.agent)(arm)
