@@ -36,6 +36,10 @@ class Agent(ABC):
         """Load what is slow; raise a TooltrialError when that fails."""
         return
 
+    def why_no_conversation(self, *, with_history: bool) -> str | None:
+        """None where it can go on from its own replies and, if asked, from messages that it never saw."""
+        return "it takes a single question"
+
     @abstractmethod
     async def run(self, episode: Episode) -> str:
         """Work on the episode's last message and return the final answer, or raise NoAnswer."""

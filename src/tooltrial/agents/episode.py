@@ -41,6 +41,10 @@ class Episode:
     span: Span = NO_SPAN
     history: Sequence[EarlierMessage] = ()
     """Sent before the trial's messages, and stored with the task."""
+    earlier: Sequence[Message] = ()
+    """The exchanges of its conversation so far, with their calls. They follow `history`."""
+    session: dict[str, Any] | None = None
+    """In a conversation: what an outside agent's client keeps from one exchange to the next."""
     over_budget: Callable[[Trial], str | None] = lambda trial: None
     """Why the run can pay for no more of this trial, if so."""
 

@@ -54,6 +54,9 @@ class ReactAgent(Agent):
     def messages_for(self, calls: Sequence[ToolCall]) -> list[Message]:
         return [call.as_message() for call in calls]
 
+    def why_no_conversation(self, *, with_history: bool) -> str | None:
+        return None
+
     async def run(self, episode: Episode) -> str:
         """Without a message, it goes on from where its thread was interrupted."""
         assert episode.model is not None
@@ -61,7 +64,7 @@ class ReactAgent(Agent):
         config = graph.watched_by(
             episode, cast(RunnableConfig, {"recursion_limit": episode.recursions, **episode.config})
         )
-        earlier = [(message.role, message.content) for message in episode.history]
+        earlier = [*((one.role, one.content) for one in episode.history), *map(to_langchain, episode.earlier)]
         state: Any = {"messages": [*earlier, *map(to_langchain, trial.messages)]} if trial.messages else None
         is_over_limit = False
         try:

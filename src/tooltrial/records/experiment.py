@@ -56,7 +56,7 @@ class AgentSpec(_Section):
     target: str
     headers: dict[str, str] = Field(default_factory=dict)
     request: Any = None
-    """The JSON body, with `{question}` and `{id}` in its strings; by default `{"input": "{question}"}`."""
+    """The JSON body, with placeholders such as `{question}` in its strings; by default `{"input": "{question}"}`."""
     output_path: str = "output"
     tools_path: str = "tools_called"
     name_path: str = "name"
@@ -125,6 +125,8 @@ class Experiment(_Section):
     answer_line: bool | None = None
     """Whether every arm is asked for a closing `Answer:` line; by default only with a prompt of ours."""
 
+    user_model_id: str | None = Field(default=None, exclude_if=lambda model: model is None)
+    """The model that plays each task's `user`."""
     judge_model_id: str | None = None
     metrics: Names = Field(default_factory=list)
     """Further scorers: names, `FILE.py:function`, or keys of `collections`."""

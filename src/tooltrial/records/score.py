@@ -31,6 +31,8 @@ class Score(BaseModel):
     """A person decided it, so no scorer's replaces it."""
     masked: bool = False
     """It was given on a label, an answer or arguments that are stored masked, so it cannot be given again."""
+    failed_turn: int | None = Field(default=None, exclude_if=lambda number: number is None)
+    """The first scripted turn that fell short, from 1."""
 
 
 class ScoreSheet(BaseModel):

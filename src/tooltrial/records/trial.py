@@ -119,6 +119,20 @@ class Timing(BaseModel):
     """Waiting in our own queue, or to retry."""
 
 
+Unreported = Literal["text", "calls", "arguments", "results"]
+
+
+class Exchange(BaseModel):
+    """One message of the user in a conversation, and the agent's work on it. A task file calls it a turn."""
+
+    messages: int
+    turns: int
+    calls: int
+    """How many of the trial's are its own."""
+    unreported: list[Unreported] = Field(default_factory=list, exclude_if=not_)
+    evidence: dict[str, Any] = Field(default_factory=dict, exclude_if=not_)
+
+
 class Trial(BaseModel):
     id: str = Field(default_factory=lambda: uuid4().hex)
     """Tells attempts at one key apart."""
@@ -143,10 +157,14 @@ class Trial(BaseModel):
     """Those of its servers, where they differ from the arm's."""
     evidence: dict[str, Any] = Field(default_factory=dict)
     """What the env observed afterwards, for the scorers."""
-    unreported: list[Literal["text", "calls", "arguments", "results"]] = Field(default_factory=list)
+    unreported: list[Unreported] = Field(default_factory=list)
     """What an outside agent's reply or trace did not show: scorers that would read it give no verdict."""
     found_tools: bool | None = Field(default=None, exclude_if=lambda found: found is None)
     """Whether a coding agent listed the tools of all its servers."""
+    exchanges: list[Exchange] = Field(default_factory=list, exclude_if=not_)
+    """Empty unless it is a conversation."""
+    user_spends: list[Spend] = Field(default_factory=list, exclude_if=not_)
+    """The simulated user's requests, which count toward the run and not the arm."""
     trace_id: str | None = None
     replayed: bool = False
 

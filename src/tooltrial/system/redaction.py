@@ -25,7 +25,18 @@ _USER = re.compile(r"[:/]$")
 _NAMES_AND_PATHS = frozenset(
     {"id", "task_id", "trial_id", "arm", "arms", "family", "variant", "like", "baseline", "control", "end", "env"}
     | {"status", "role", "model", "model_id", "model_label", "judge_model_id", "metrics", "registry", "tasks", "tools"}
-    | {"mcp_config", "tool_overrides", "few_shot", "run_dir", "output", "replay", "junit", "markdown", "hooks"}
+    | {
+        "mcp_config",
+        "tool_overrides",
+        "few_shot",
+        "run_dir",
+        "output",
+        "replay",
+        "junit",
+        "markdown",
+        "user_model_id",
+        "hooks",
+    }
 )
 # Under these, other people choose the keys.
 _FREE_FORM = frozenset(

@@ -9,10 +9,11 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import LLMResult
+from langgraph.graph.state import CompiledStateGraph
 
 from tooltrial.agents.deployed.replies import read_answer, read_calls
 from tooltrial.agents.deployed.reported_calls import as_data, conversation, reported_call, result_text
-from tooltrial.agents.deployed.shapes import ABSENT, filled, question_of, value_at
+from tooltrial.agents.deployed.shapes import ABSENT, filled, history_of, question_of, value_at, why_request_forgets
 from tooltrial.agents.episode import Episode
 from tooltrial.models.langchain.messages import usage_of
 from tooltrial.models.prices import cost_of, warm_prices
@@ -36,6 +37,14 @@ class GraphRunner:
             )
         warm_prices("openai:gpt-4o")  # loads the price list
 
+    def why_no_conversation(self, *, with_history: bool) -> str | None:
+        if self._graph.checkpointer and not with_history:
+            return None
+        if self._spec.request is None and self._input_key == "messages":
+            return None
+        why = why_request_forgets(self._spec, with_history=with_history)
+        return why and f"its graph is not sent 'messages'{'' if with_history else ', has no checkpointer'}, and {why}"
+
     async def run(self, episode: Episode) -> str:
         trial, recorder = episode.trial, _Recorder(episode)
         config = {
@@ -43,11 +52,16 @@ class GraphRunner:
             "callbacks": [recorder],
             "configurable": {"thread_id": trial.id},  # a graph with a checkpointer starts afresh
         }
-        state, answer = None, None
+        state, answer, goes_on = None, None, bool(episode.history or episode.earlier)
         try:
             async for state in self._graph.astream(self._input(episode), config, stream_mode="values"):
+                if goes_on:
+                    recorder.pass_over(self._earlier_in(state))
+                    goes_on = False
                 recorder.read_state(state)
             answer = self._final_answer(state, recorder, episode)
+            if episode.session is not None:
+                episode.session["messages"] = _messages_in(state)
             return answer
         finally:
             recorder.stop()
@@ -57,7 +71,24 @@ class GraphRunner:
         if self._spec.request is not None:
             return filled(self._spec.request, episode)
         question = question_of(episode)
-        return {self._input_key: [HumanMessage(question)] if self._input_key == "messages" else question}
+        if self._input_key != "messages":
+            return {self._input_key: question}
+        return {"messages": [*self._forgotten(episode), HumanMessage(question)]}
+
+    def _forgotten(self, episode: Episode) -> list[Any]:
+        """Without a checkpointer it gets its last state's messages back, unless those are only its reply."""
+        if episode.earlier and self._graph.checkpointer:
+            return []
+        kept = convert_to_messages((episode.session or {}).get("messages", []))
+        return kept if any(isinstance(one, HumanMessage) for one in kept) else convert_to_messages(history_of(episode))
+
+    def _earlier_in(self, first_state: Any) -> list[Any]:
+        """A state graph first shows its input, with all that it remembers. Any other shows only its output."""
+        items = _messages_in(first_state)
+        if isinstance(self._graph, CompiledStateGraph):
+            return items
+        asked = [place for place, one in enumerate(convert_to_messages(items)) if isinstance(one, HumanMessage)]
+        return items[: max(asked, default=0)]
 
     def _final_answer(self, state: Any, recorder: "_Recorder", episode: Episode) -> str:
         data = as_data(state)
@@ -65,6 +96,15 @@ class GraphRunner:
             read_calls(data, self._spec, episode)
         has_own_place = self._spec.output_path != "output" or value_at(data, "output") not in (ABSENT, None)
         return read_answer(data, self._spec) if has_own_place or recorder.answer is None else recorder.answer
+
+
+def _messages_in(state: Any) -> list[Any]:
+    items = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)
+    return items if isinstance(items, list) else []
+
+
+def _identity(message: object) -> object:
+    return getattr(message, "id", None) or id(message)
 
 
 class _Recorder(BaseCallbackHandler):
@@ -129,11 +169,16 @@ class _Recorder(BaseCallbackHandler):
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         self._end_tool(run_id, ToolMessage(f"Error: {describe(error)}", tool_call_id="", status="error"))
 
+    def pass_over(self, earlier: list[Any]) -> None:
+        """The calls of earlier exchanges are not this one's."""
+        self._seen |= {_identity(item): item for item in earlier}
+        if earlier:
+            self._trial.unreported = []
+
     def read_state(self, state: Any) -> None:
-        items = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", None)
         with self._lock:
-            for item in items if isinstance(items, list) else []:
-                if (key := getattr(item, "id", None) or id(item)) not in self._seen:
+            for item in _messages_in(state):
+                if (key := _identity(item)) not in self._seen:
                     self._seen[key] = item  # held, so that its id is not used again
                     self._read_message(convert_to_messages([item])[0])
 

@@ -1,4 +1,4 @@
-"""An agent behind a URL: one POST for each trial."""
+"""An agent behind a URL: one POST for each question."""
 
 import json
 import re
@@ -10,7 +10,15 @@ from pydantic_core import from_json
 
 from tooltrial.agents.base import Agent
 from tooltrial.agents.deployed.replies import excerpt, read_reply, wrong_shape
-from tooltrial.agents.deployed.shapes import check_request, filled
+from tooltrial.agents.deployed.shapes import (
+    HISTORY,
+    SESSION,
+    check_request,
+    filled,
+    is_conversation,
+    session_of,
+    why_request_forgets,
+)
 from tooltrial.agents.episode import Episode
 from tooltrial.backends.mcp_config.secrets import remember_named
 from tooltrial.models.failures import retry_after
@@ -21,6 +29,8 @@ from tooltrial.system.errors import InputError, RunError, describe
 from tooltrial.system.retries import Retryable, with_retries
 
 MAX_REPLY_BYTES = 16 * 2**20
+_REQUEST = {"input": "{question}"}
+_IN_CONVERSATION = {**_REQUEST, "history": HISTORY, "session_id": SESSION}
 _RETRIES = 4
 _FIRST_BACKOFF_SECONDS = 0.5
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -52,9 +62,12 @@ class HttpAgent(Agent):
         self._client.headers.setdefault("Content-Type", "application/json")
         self._client.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))  # no trial inherits a session
 
+    def why_no_conversation(self, *, with_history: bool) -> str | None:
+        return None if self._spec.request is None else why_request_forgets(self._spec, with_history=with_history)
+
     async def run(self, episode: Episode) -> str:
         episode.trial.unreported = ["calls"]
-        request = {"input": "{question}"} if self._spec.request is None else self._spec.request
+        request = self._spec.request or (_IN_CONVERSATION if is_conversation(episode) else _REQUEST)
         body = await self._post_patiently(json.dumps(filled(request, episode)).encode(), episode)
         try:
             # The standard parser takes half a surrogate pair, and ours refuses the nesting that no record can hold.
@@ -70,7 +83,7 @@ class HttpAgent(Agent):
         async def attempt() -> bytes:
             sent_at = time.perf_counter()
             try:
-                return await self._post(body, episode.span.carrier())
+                return await self._post(body, episode)
             except _NotTaken:
                 episode.clock.credit(time.perf_counter() - sent_at)
                 raise
@@ -80,8 +93,16 @@ class HttpAgent(Agent):
         except _NotTaken as refusal:
             raise NoAnswer("outage", str(refusal)) from None
 
-    async def _post(self, body: bytes, headers: dict[str, str]) -> bytes:
-        reply = bytearray()
+    def _headers(self, episode: Episode) -> dict[str, str]:
+        own = {name: value.strip() for name, value in self._spec.headers.items() if SESSION in value}
+        headers = httpx.Headers({name: value.replace(SESSION, session_of(episode)) for name, value in own.items()})
+        if episode.session:
+            given = headers.get("Cookie") or self._client.headers.get("Cookie")
+            headers["Cookie"] = "; ".join(filter(None, [given, *episode.session.values()]))
+        return {**headers, **episode.span.carrier()}
+
+    async def _post(self, body: bytes, episode: Episode) -> bytes:
+        reply, headers = bytearray(), self._headers(episode)
         try:
             async with self._client.stream("POST", self._spec.target, content=body, headers=headers) as response:
                 async for chunk in response.aiter_bytes():
@@ -96,6 +117,8 @@ class HttpAgent(Agent):
         if not response.is_success:
             raise self._failure(response, reply.decode(errors="replace"))
         self._has_answered = True
+        if episode.session is not None:  # a conversation keeps its own cookies
+            episode.session |= {cookie.name: f"{cookie.name}={cookie.value}" for cookie in response.cookies.jar}
         return bytes(reply)
 
     def _failure(self, response: httpx.Response, text: str) -> Exception:

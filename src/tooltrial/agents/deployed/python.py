@@ -13,7 +13,15 @@ from tooltrial.agents.base import Agent
 from tooltrial.agents.deployed.exceptions import end_of, is_refused_key
 from tooltrial.agents.deployed.replies import excerpt, read_reply
 from tooltrial.agents.deployed.reported_calls import as_data, conversation, result_text
-from tooltrial.agents.deployed.shapes import check_request, filled, question_of
+from tooltrial.agents.deployed.shapes import (
+    check_request,
+    filled,
+    history_of,
+    is_conversation,
+    question_of,
+    session_of,
+    why_request_forgets,
+)
 from tooltrial.agents.episode import Episode
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import AgentSpec
@@ -22,6 +30,9 @@ from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError, RunError, describe, root_cause
 from tooltrial.system.user_modules import load_object
 
+_CONTEXT: dict[str, Callable[[Episode], object]] = {"history": history_of, "session_id": session_of}
+"""Parameters that a function may have after the question."""
+
 
 class PythonAgent(Agent):
     def __init__(self, arm: Arm) -> None:
@@ -29,6 +40,7 @@ class PythonAgent(Agent):
         self._spec = AgentSpec.model_validate(arm.agent_options)
         check_request(self._spec)
         self._cleanup = ExitStack()
+        self._why_forgetful: Callable[..., str | None] = lambda with_history: None  # not known until it is loaded
 
     async def open(self) -> None:
         # In a thread, since a module may call asyncio.run() as it loads, to list its MCP tools.
@@ -37,6 +49,9 @@ class PythonAgent(Agent):
 
     async def close(self) -> None:
         self._cleanup.close()
+
+    def why_no_conversation(self, *, with_history: bool) -> str | None:
+        return self._why_forgetful(with_history=with_history)
 
     async def run(self, episode: Episode) -> str:
         episode.trial.unreported = ["calls"]
@@ -62,16 +77,28 @@ class PythonAgent(Agent):
         if hasattr(found, "astream") and hasattr(found, "get_state"):
             from tooltrial.agents.deployed.graph import GraphRunner
 
-            return GraphRunner(found, self._spec).run
+            runner = GraphRunner(found, self._spec)
+            self._why_forgetful = runner.why_no_conversation
+            return runner.run
         function = getattr(found, "ainvoke", found)
-        if inspect.isclass(found) or not _takes_one_argument(function):
+        context = None if inspect.isclass(found) else _context_of(function)
+        if context is None:
             raise InputError(f"{self._spec.target} must be a LangGraph graph, or a function that takes the question.")
-        return partial(self._call, function)
+        self._why_forgetful = partial(self._why_function_forgets, context)
+        return partial(self._call, function, context)
 
-    async def _call(self, function: Callable[[Any], Any], episode: Episode) -> str:
+    def _why_function_forgets(self, context: dict[str, bool], *, with_history: bool) -> str | None:
+        if "history" in context or (context and not with_history):
+            return None
+        why = why_request_forgets(self._spec, with_history=with_history)
+        wanted = "'history'" if with_history else "'history' or 'session_id'"
+        return why and f"its function has no parameter {wanted} after the question, and {why}"
+
+    async def _call(self, function: Callable[..., Any], context: dict[str, bool], episode: Episode) -> str:
         request = question_of(episode) if self._spec.request is None else filled(self._spec.request, episode)
         is_async = inspect.iscoroutinefunction(function)
-        reply = function(request) if is_async else await in_thread(lambda: function(request))
+        given = {name: _CONTEXT[name](episode) for name in context if context[name] or is_conversation(episode)}
+        reply = function(request, **given) if is_async else await in_thread(lambda: function(request, **given))
         reply = await reply if inspect.isawaitable(reply) else reply
         if not isinstance(reply, str | int | float):
             return read_reply(as_data(reply), self._spec, episode)
@@ -80,14 +107,18 @@ class PythonAgent(Agent):
         return answer
 
 
-def _takes_one_argument(function: Any) -> bool:
+def _context_of(function: Any) -> dict[str, bool] | None:
+    """Its parameters of `_CONTEXT`, and whether each is required. None where it cannot be asked a question."""
     try:
-        inspect.signature(function).bind("question")
+        signature = inspect.signature(function)
+        later = list(signature.parameters.values())[1:]
+        context = {one.name: one.default is one.empty for one in later if one.name in _CONTEXT}
+        signature.bind("question", **context)
     except TypeError:
-        return False
+        return None
     except ValueError:  # a built-in without a signature
-        return True
-    return True
+        return {}
+    return context
 
 
 class _ThreadPerCall(ThreadPoolExecutor):

@@ -1,0 +1,92 @@
+"""Grades a conversation: a turn's labels on that exchange alone, and the task's own on the whole."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from tooltrial.eval_functions.base import Scorer, ScoringContext
+from tooltrial.eval_functions.grading import RunScorer, grade
+from tooltrial.records.exchanges import dialogue, exchanges_of
+from tooltrial.records.score import CORRECT_ANS, Score
+from tooltrial.records.task import Task
+from tooltrial.records.trial import LOST_ENDS, Trial
+
+_UNLABELLED = Task(id="1", question="?")
+_Numbered = tuple[int | None, Score]
+"""With the number of its turn; None for the whole."""
+
+
+async def grade_conversation(
+    task: Task,
+    trial: Trial,
+    context: ScoringContext,
+    primaries: Sequence[Scorer | None],
+    others: Sequence[Scorer],
+    run: RunScorer,
+) -> dict[str, Score]:
+    """`primaries` has the primary scorer of each of the task's parts."""
+    *of_turns, primary = primaries
+    labelled = [scorer for scorer in others if not scorer.applies_to(_UNLABELLED)]
+    played = [] if trial.end in LOST_ENDS else exchanges_of(trial)
+    unreached = trial.model_copy(update={"messages": [], "turns": [], "calls": [], "evidence": {}, "exchanges": []})
+    found: dict[str, list[_Numbered]] = {}
+    for number, (turn, own) in enumerate(zip(task.turn_tasks, of_turns, strict=True), 1):
+        part = played[number - 1] if number <= len(played) else unreached
+        for name, score in (await grade(turn, part, context, own, labelled, run)).items():
+            found.setdefault(name, []).append((min(number, len(played)) or None, score))
+
+    async def run_on_whole(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
+        return await run(scorer, _as_asked(scorer, task, trial), trial, context)
+
+    whole = await grade(task, trial, context, primary, others, run_on_whole)
+    if primary and not task.turns and trial.end == "answered" and (task.accepted_answers or task.assertions):
+        whole[CORRECT_ANS] = await _doubted(whole[CORRECT_ANS], primary, task, trial, context, run)
+    for name, score in whole.items():
+        found.setdefault(name, []).append((None, score))
+    return {name: _merged(found[name]) for name in sorted(found, key=lambda name: name != CORRECT_ANS)}
+
+
+def _as_asked(scorer: Scorer, task: Task, trial: Trial) -> Task:
+    """A rubric's request is all that was said before the last reply. A label answers the last scripted turn."""
+    if scorer.needs_judge and scorer.applies_to(_UNLABELLED) and trial.exchanges:
+        lines = [line for said, reply in dialogue(task, trial) for line in (f"user: {said}", f"assistant: {reply}")]
+        return task.model_copy(update={"question": "\n".join(lines[:-1]), "user": None})
+    if task.turns and not scorer.applies_to(_UNLABELLED):
+        return task.model_copy(update={"question": task.turns[-1].question})
+    return task
+
+
+async def _doubted(
+    verdict: Score, primary: Scorer, task: Task, trial: Trial, context: ScoringContext, run: RunScorer
+) -> Score:
+    """The last reply is graded, so that guessing earns nothing. But a simulated user may talk on past the answer."""
+    for number, earlier in enumerate(exchanges_of(trial)[:-1] if verdict.value is False else (), 1):
+        if again := await run(primary, task, trial.model_copy(update={"answer": earlier.answer}), context):
+            verdict = verdict.model_copy(update={"spends": [*verdict.spends, *again.spends]})
+            if again.value is True:
+                reason = f"{verdict.reason} The reply in turn {number} was right, but the last one is graded."
+                return verdict.model_copy(update={"doubtful": True, "reason": reason})
+    return verdict
+
+
+def _merged(found: Sequence[_Numbered]) -> Score:
+    """Truth values must all hold, and other scores are averaged. The first fault gives the reason."""
+    scores = [score for _, score in found]
+    known = [score.value for score in scores if score.value is not None]
+    wrong = [(number, score) for number, score in found if score.value is not None and score.value < 1]
+    unscored = [(number, score) for number, score in found if score.value is None]
+    value: bool | float | None
+    if all(isinstance(one, bool) for one in known):
+        value = False if wrong else None if unscored else True
+    else:
+        value = None if unscored else fmean(known)
+    number, shown = (unscored if value is None else wrong or found[-1:])[0]
+    return shown.model_copy(
+        update={
+            "value": value,
+            "reason": f"Turn {number}: {shown.reason}" if number else shown.reason,
+            "failed_turn": number if wrong else None,
+            "spends": [spend for score in scores for spend in score.spends],
+            # One turn that is surely wrong leaves no doubt.
+            "doubtful": all(score.doubtful for _, score in wrong) if wrong else any(one.doubtful for one in scores),
+        }
+    )
