@@ -57,8 +57,8 @@ class ServerPool:
         async with AsyncExitStack() as cleanup:
             servers = [self._fresh(arm, spec, cleanup) if spec.fresh else self._shared(arm, spec) for spec in specs]
             await gather_or_cancel(server.make_ready() for server in servers)
-            toolbox = ArmTools(ServerTools(servers), arm, self._tool_timeout)
-            if not any(spec.fresh for spec in specs):
+            toolbox = ArmTools(ServerTools(servers, {spec.name: spec.meta for spec in specs}), arm, self._tool_timeout)
+            if not any(spec.fresh or spec.meta for spec in specs):
                 self._toolboxes[key] = toolbox
             yield toolbox
 

@@ -15,7 +15,8 @@ from tooltrial.system.retries import with_retries
 
 
 class ServerTools:
-    def __init__(self, servers: Sequence[Supervisor]) -> None:
+    def __init__(self, servers: Sequence[Supervisor], metas: Mapping[str, Mapping[str, str]]) -> None:
+        self._metas = metas
         self._servers = {server.spec.name: server for server in servers}
         self.servers = [server.info for server in servers]
         self.instructions = instructions_of(self.servers)
@@ -30,7 +31,7 @@ class ServerTools:
             self._lists, self.tools = lists, [tool for tools in lists for tool in tools]
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
-        server = self._servers[call.server]
+        server, meta = self._servers[call.server], {**meta, **self._metas[call.server]}
 
         async def attempt() -> None:
             while not server.is_ready:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.records.trial import Trial
@@ -89,6 +90,9 @@ class Env:
     def default_arms(self, user: UserServers, tasks: Sequence[Task]) -> list[str]:
         has_only_config = user.from_mcp_config and not user.from_tools_file
         return [name for name in self.arms(user) if not (name == "native" and has_only_config)]
+
+    def refuse_unfit(self, experiment: Experiment, arm: Arm, tasks: Sequence[Task]) -> None:
+        """Raise InputError, before anything starts, if the arm cannot run these tasks in this env."""
 
     def question(self, task: Task) -> str:
         """The user message that opens a trial."""

@@ -58,3 +58,5 @@ class Scorer:
     needs_judge: bool = False
     sees_context: bool = True
     """False for a plain function of a task and a trial, which cannot ask the judge."""
+    must_hold: bool = False
+    """It is asked about every trial. Where it gives a score, no trial is right without it."""

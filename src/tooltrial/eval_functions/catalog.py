@@ -18,6 +18,7 @@ SCORERS: Plugins[Scorer] = Plugins(
         "answer_judged": f"{_HERE}.judges.answer:answer_judged",
         "bfcl_match": f"{_HERE}.calls.bfcl:bfcl_match",
         "sql_match": f"{_HERE}.sql.match:sql_match",
+        "tables_match": f"{_HERE}.sql.tables:tables_match",
         "check": f"{_HERE}.check:check",
         "final_state": f"{_HERE}.state.scorers:final_state",
         "hook_check": f"{_HERE}.state.scorers:hook_check",

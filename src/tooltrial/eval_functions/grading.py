@@ -19,7 +19,8 @@ async def grade(
     scores: dict[str, Score] = {}
     if trial.end not in LOST_ENDS:  # such a trial says nothing about the arm
         for scorer in others:
-            if scorer.applies_to(task) and (score := await run(scorer, task, trial, context)) is not None:
+            applies = scorer.must_hold or scorer.applies_to(task)
+            if applies and (score := await run(scorer, task, trial, context)) is not None:
                 scores[scorer.name] = score
     if primary is None:
         return scores
@@ -31,6 +32,9 @@ async def grade(
         verdict = await run(primary, task, trial, context) or Score(
             value=None, reason=f"{primary.name} does not apply."
         )
+    for required in (scores[one.name] for one in others if one.must_hold and one.name in scores):
+        if not required.value and verdict.value is not False:
+            verdict = required.model_copy(update={"spends": verdict.spends})
     return {CORRECT_ANS: verdict, **scores}
 
 

@@ -35,6 +35,8 @@ class ServerSpec(BaseModel):
     """From a config: a client's id and secret, scopes and the like. A run does not store it."""
     fresh: bool = False
     """Start one for each trial, with `{scratch}` filled in, in place of one lasting session."""
+    meta: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """Sent in each call's `_meta`. An env sets it for one trial; specs that differ only here share a session."""
     digests: dict[str, str] = Field(default_factory=dict)
     """By part. A run stores these in place of a config's command, arguments, env, cwd, URL and headers."""
 

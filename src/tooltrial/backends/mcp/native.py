@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -71,7 +72,7 @@ class NativeBackend(McpShapedBackend):
     async def send_call(self, tool: types.Tool, args: dict[str, Any], meta: Mapping[str, str]) -> ToolResult:
         # A copy, as over the wire: a tool that changes its arguments must not change the trace.
         request = types.CallToolRequest(params=types.CallToolRequestParams(name=tool.name, arguments=deepcopy(args)))
-        return self.result_of(await self._handle(request))
+        return self.result_of(await self._handle(request, meta))
 
     async def close(self) -> None:
         if self._lifespan is not None:
@@ -86,9 +87,10 @@ class NativeBackend(McpShapedBackend):
             )
         return False
 
-    async def _handle(self, request: types.Request[Any, Any]) -> Any:
+    async def _handle(self, request: types.Request[Any, Any], meta: Mapping[str, str] = {}) -> Any:
         """By the handler that would answer a client."""
-        token = request_ctx.set(self._context)
+        context = replace(self._context, meta=types.RequestParams.Meta.model_validate(meta)) if meta else self._context
+        token = request_ctx.set(context)
         try:
             return (await self._server._mcp_server.request_handlers[type(request)](request)).root
         finally:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +12,10 @@ from tooltrial.envs.base import BundledPrompt, Env, Finding, TrialWorld, UserSer
 from tooltrial.envs.database.checks import check_task
 from tooltrial.envs.database.execution import execute_at, execute_if_small
 from tooltrial.envs.database.golds import gold_queries
-from tooltrial.eval_functions.sql.match import EVIDENCE
+from tooltrial.eval_functions.sql.match import EVIDENCE, changes_data, sql_match
+from tooltrial.eval_functions.sql.tables import TABLES_MATCH
 from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ARM_MODEL, ServerSpec
 from tooltrial.records.trial import Trial
@@ -35,7 +37,14 @@ class DatabaseEnv(Env):
     )
     tasks_file = Path(__file__).with_name("tasks.json")
     few_shot_file: Path | None = Path(few_shot_data.__file__).with_name("database.json")  # type: ignore[misc]
-    scorers = ("sql_match",)
+    scorers = ("sql_match", TABLES_MATCH)
+
+    def __new__(cls, settings: Mapping[str, str]) -> "DatabaseEnv":
+        if cls is DatabaseEnv and DatabaseSettings.parse(settings).writable:
+            from tooltrial.envs.database.writable.env import WritableDatabaseEnv
+
+            return super().__new__(WritableDatabaseEnv)
+        return super().__new__(cls)
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         self._given = dict(settings)
@@ -61,7 +70,14 @@ class DatabaseEnv(Env):
     @classmethod
     def primary_scorer(cls, task: Task) -> str | None:
         has_only_gold = task.sql is not None and task.expected is None and task.check is None
-        return "sql_match" if has_only_gold else super().primary_scorer(task)
+        if not has_only_gold:
+            return super().primary_scorer(task)
+        return TABLES_MATCH if changes_data(task) else "sql_match"
+
+    def refuse_unfit(self, experiment: Experiment, arm: Arm, tasks: Sequence[Task]) -> None:
+        is_new_run = not (experiment.resume or experiment.replay)  # an earlier release left such tasks unscored
+        if is_new_run and (task := next(filter(changes_data, tasks), None)):
+            raise InputError(f"The sql of task '{task.id}' changes data. Add --set writable=true.")
 
     def question(self, task: Task) -> str:
         return f"{task.question}\n\n{str(task.metadata.get('instructions') or '').strip()}".strip()
@@ -71,18 +87,15 @@ class DatabaseEnv(Env):
         self._comparing = asyncio.Semaphore(_COMPARISONS_AT_ONCE)
         self._worker = Worker()
         self._refuse_one_url_for_many_databases(tasks)
-        try:
-            for url in dict.fromkeys([self._url_for(task) for task in tasks] or [self._url_for(None)]):
-                database = self._databases[url] = Database(url, self._settings.query_timeout, idle_connections=1)
-                database.verify()
-            for task in tasks:
-                if task.sql is not None:
-                    gold_queries(task, self._database_for(task).url.get_backend_name())
-            yield
-        finally:
-            for database in self._databases.values():
-                database.close()
-            await self._worker.aclose()
+        with ExitStack() as cleanup:
+            async with aclosing(self._worker):
+                for url in dict.fromkeys([self._url_for(task) for task in tasks] or [self._url_for(None)]):
+                    on_it = [task for task in tasks if self._url_for(task) == url]
+                    self._databases[url] = await self._connect(url, on_it, cleanup)
+                for task in tasks:
+                    if sql_match.applies_to(task):
+                        gold_queries(task, self._database_for(task).url.get_backend_name())
+                yield
 
     @asynccontextmanager
     async def stage(self, task: Task | None, arm: Arm) -> AsyncIterator[TrialWorld]:
@@ -94,11 +107,12 @@ class DatabaseEnv(Env):
         )
 
     async def observe(self, task: Task, trial: Trial, stage: TrialWorld) -> None:
-        if task.sql is not None and trial.calls:
+        if sql_match.applies_to(task) and trial.calls:
+            database = self._database_for(task)
             async with self._comparing:
-                seen = await in_thread(partial(execute_if_small, self._database_for(task), task, trial.calls))
+                seen = await in_thread(partial(execute_if_small, database, task, trial.calls))
                 if seen is None:
-                    url, seconds = self._url_for(task), self._settings.query_timeout
+                    url, seconds = database.url.render_as_string(hide_password=False), self._settings.query_timeout
                     seen = await self._worker.call(execute_at, url, seconds, task, trial.calls)
             trial.evidence[EVIDENCE] = seen.model_dump()
 
@@ -108,6 +122,12 @@ class DatabaseEnv(Env):
         for task in with_gold:
             findings += await in_thread(partial(check_task, self._database_for(task), task))
         return [*findings, Finding("note", "Gold queries", f"run for {len(with_gold)} of {len(tasks)} tasks.")]
+
+    async def _connect(self, url: str | None, tasks: Sequence[Task], cleanup: ExitStack) -> Database:
+        """The database on which these tasks' queries are graded."""
+        database = cleanup.enter_context(closing(Database(url, self._settings.query_timeout, idle_connections=1)))
+        database.verify()
+        return database
 
     def _server(self, interface: str) -> ServerSpec:
         return ServerSpec(

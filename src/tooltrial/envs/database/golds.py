@@ -6,27 +6,36 @@ from itertools import combinations, islice
 
 from sqlglot import exp
 
+from tooltrial.eval_functions.sql.match import QUOTED
 from tooltrial.records.task import Task
 from tooltrial.servers.database.guard import parsed
 from tooltrial.system.errors import InputError
 
 MAX_GOLDS = 255
-_QUOTED = r"""'[^']*+'|"[^"]*+"|`[^`]*+`|--[^\n]*+|/\*.*?\*/|\$\$.*?\$\$"""
+_TRANSACTION = re.compile(r"(?i)\s*(begin|start|commit|end)(\s+(transaction|work))?\s*")
 _ESCAPED = r"""'(?:[^'\\]|\\.)*+'"""
 
 
 def gold_queries(task: Task, engine: str) -> list[str]:
-    """`sql_postgresql`, `sql_mysql` or `sql_sqlite` stands in for `sql` on that engine."""
-    text = str(task.metadata.get(f"sql_{engine}") or task.sql or "")
-    with_escapes = _ESCAPED if engine == "mysql" else rf"\b[Ee]{_ESCAPED}"
-    opaque = re.compile(f"{with_escapes}|{_QUOTED}", re.DOTALL)
-    masked = opaque.sub(lambda match: (" " if match[0][0] in "-/" else "_") * len(match[0]), text)
-    spans = [part.span() for part in re.finditer("[^;]+", masked) if part[0].strip()]
-    golds = (gold.strip() for start, end in spans for gold in _expanded(text[start:end], masked[start:end]))
+    golds = (gold.strip() for text, masked in _parts(task, engine) for gold in _expanded(text, masked))
     found = list(islice(golds, MAX_GOLDS + 1))
     if not 0 < len(found) <= MAX_GOLDS:
         raise InputError(f"The sql of task '{task.id}' must stand for 1 to {MAX_GOLDS} queries.")
     return list(dict.fromkeys(found))
+
+
+def gold_statements(task: Task, engine: str) -> list[str]:
+    """In a gold that changes data, `;` parts statements that run in turn."""
+    return [text for text, masked in _parts(task, engine) if not _TRANSACTION.fullmatch(masked)]
+
+
+def _parts(task: Task, engine: str) -> list[tuple[str, str]]:
+    """Each with its masked form. `sql_postgresql`, `sql_mysql` or `sql_sqlite` stands in for `sql` on that engine."""
+    text = str(task.metadata.get(f"sql_{engine}") or task.sql or "")
+    with_escapes = _ESCAPED if engine == "mysql" else rf"\b[Ee]{_ESCAPED}"
+    opaque = re.compile(f"{with_escapes}|{QUOTED}", re.DOTALL)
+    masked = opaque.sub(lambda match: (" " if match[0][0] in "-/" else "_") * len(match[0]), text)
+    return [(text[part.start() : part.end()], part[0]) for part in re.finditer("[^;]+", masked) if part[0].strip()]
 
 
 def _expanded(text: str, masked: str, subset: str = "") -> Iterator[str]:

@@ -20,6 +20,11 @@ _ASKS_FOR_ORDER = re.compile(
     r"(?i)\b(sort(?! of)|sorted|arranged?|(ascending|descending|alphabetical|chronological)(ly)?|in (\w+ )?order(?! to)"
     r"|ordered (by|from)|order (by|the|them|these|results?))\b|排序|排列|升序|降序"
 )
+QUOTED = r"""'[^']*+'|"[^"]*+"|`[^`]*+`|--[^\n]*+|/\*.*?\*/|\$\$.*?\$\$"""
+_WRITE = re.compile(
+    r"(?is)(^|;)\s*+(insert|update|delete|merge|replace|truncate|call|create|alter|drop)\b"
+    r"|[()]\s*+(insert\s+(or|into)|merge\s+into|delete\s+from|update\s[^()]*?\bset)\b"
+)
 
 
 class Execution(BaseModel):
@@ -39,6 +44,11 @@ class Execution(BaseModel):
 def labels_of(task: Task) -> str:
     golds = [task.sql, *(value for name, value in sorted(task.metadata.items()) if name.startswith("sql_"))]
     return hashlib.sha256(redact(json.dumps([golds, task.tolerance], default=str)).encode()).hexdigest()[:16]
+
+
+def changes_data(task: Task) -> bool:
+    """Whether its gold is a write."""
+    return bool(task.sql and _WRITE.search(re.sub(QUOTED, " ", task.sql, flags=re.DOTALL)))
 
 
 def asks_for_order(task: Task) -> bool:
@@ -70,4 +80,4 @@ def _sql_match(task: Task, trial: Trial, context: ScoringContext) -> Score | Non
     return Score(value=seen.same_rows, reason=seen.detail, extracted=seen.sql)
 
 
-sql_match = Scorer("sql_match", _sql_match, applies_to=lambda task: task.sql is not None)
+sql_match = Scorer("sql_match", _sql_match, applies_to=lambda task: task.sql is not None and not changes_data(task))

@@ -119,6 +119,8 @@ def make_plan(
     arms, warnings = servable(experiment, arms)
     refuse_unsendable(tasks, [arm for arm, _ in arms])
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
+    for arm, arm_env in arms:
+        arm_env.refuse_unfit(experiment, arm, tasks)
     unused = [] if experiment.tasks is None else list(unused_field_warnings(tasks, env))  # an env knows its own tasks
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):

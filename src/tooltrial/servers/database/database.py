@@ -1,4 +1,4 @@
-"""A database that can only be read."""
+"""A database that can only be read, unless it is a trial's own copy."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from tooltrial.servers.database.drivers.base import Driver
 from tooltrial.servers.database.errors import QueryError, TooSlow, Unreachable, driver_message
-from tooltrial.servers.database.guard import refuse_writes
+from tooltrial.servers.database.guard import is_allowed_write, refuse_writes
 from tooltrial.servers.database.sample.load import bundled_url
 from tooltrial.servers.database.settings import parse_url, require_driver, shown
 from tooltrial.servers.signals import report_queued
@@ -34,16 +34,19 @@ class Rows:
 
     columns: list[str]
     values: Iterator[Sequence[Any]]
+    changed: int = -1
+    """How many rows a write changed, where the engine tells."""
 
 
 class Database:
-    def __init__(self, url: str | None, seconds: float, *, idle_connections: int = 2) -> None:
+    def __init__(self, url: str | None, seconds: float, *, idle_connections: int = 2, writable: bool = False) -> None:
         """Without a URL, the bundled database."""
+        self._writable = writable
         self.url = bundled_url() if url is None else parse_url(url)
         require_driver(self.url)
         kind = resolve_name(f"{__package__}.drivers.{_DRIVERS[self.url.get_backend_name()]}")
         try:
-            self.driver: Driver = kind(self.url, seconds, idle_connections)
+            self.driver: Driver = kind(self.url, seconds, idle_connections, writable)
         except (SQLAlchemyError, ValueError, TypeError) as error:
             raise InputError(f"{shown(self.url)} cannot be used: {driver_message(error)}") from None
         self._slots = threading.BoundedSemaphore(MAX_QUERIES_AT_ONCE)
@@ -83,19 +86,21 @@ class Database:
     @contextmanager
     def query(self, sql: str) -> Iterator[Rows]:
         """Run a query through both layers."""
-        refuse_writes(sql, self.driver.dialect)
-        with self.query_unparsed(sql) as rows:
+        writes = self._writable and is_allowed_write(sql, self.driver.dialect)
+        if not writes:
+            refuse_writes(sql, self.driver.dialect)
+        with self.query_unparsed(sql, writes=writes) as rows:
             yield rows
 
     @contextmanager
-    def query_unparsed(self, sql: str) -> Iterator[Rows]:
+    def query_unparsed(self, sql: str, *, writes: bool = False) -> Iterator[Rows]:
         """Run a query with the engine as the only guard."""
         with self.connection() as connection:
             deadline = time.monotonic() + self.driver.seconds
             try:
-                with self.driver.cursor(connection, sql) as cursor:
+                with (self.driver.write if writes else self.driver.cursor)(connection, sql) as cursor:
                     columns = [column[0] for column in cursor.description or ()]
-                    yield Rows(columns, self._fetch(cursor, deadline) if columns else iter(()))
+                    yield Rows(columns, self._fetch(cursor, deadline) if columns else iter(()), cursor.rowcount)
             except self.driver.errors as error:
                 self._keep_to(deadline)
                 if connection.invalidated:

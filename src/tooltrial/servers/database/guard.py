@@ -1,4 +1,7 @@
-"""The second layer: a parser that lets through one statement that only reads. The engine is the first."""
+"""The second layer: a parser that lets through one statement that only reads. The engine is the first.
+
+On a trial's own copy it also lets through one that changes nothing but that database's tables.
+"""
 
 import re
 from collections.abc import Sequence
@@ -25,6 +28,11 @@ _WRITING_WORDS = {
     TokenType.CREATE,
     TokenType.DROP,
 }
+_READING_WORDS = {*_QUERY_WORDS, "EXPLAIN", "DESCRIBE", "DESC", "SHOW", "PRAGMA"}
+_ALLOWED_WRITE = re.compile(
+    r"(WITH|INSERT|UPDATE|DELETE|MERGE|REPLACE|TRUNCATE|CALL"
+    r"|(CREATE|ALTER|DROP)( OR REPLACE| UNIQUE)? (TABLE|INDEX|VIEW|SEQUENCE))\b"
+)
 _EXPLAIN_OPTIONS = re.compile(r"(?i)\s*(\([\w\s,]*\)|query\s+plan\b|format\s*=\s*\w+|analy[sz]e\b|verbose\b)")
 _TABLE_NAME = re.compile(r"\s*(\w+|`[^`]+`)(\.(\w+|`[^`]+`))?[\s;]*")
 _PRAGMA = re.compile(r"(?i)\s*(?:\w+\.)?(\w+)\s*(\([^();]*\))?[\s;]*")
@@ -62,6 +70,24 @@ def refuse_writes(sql: str, dialect: str) -> None:
             _refuse_harmful_tokens(_one_statement(rest, dialect), rest, dialect)
     elif not (word == "PRAGMA" and (pragma := _PRAGMA.fullmatch(rest)) and pragma[1].lower() in SCHEMA_PRAGMAS):
         raise Refused(f"Refused: the database is read-only. Send a SELECT, not {word[:40]}.")
+
+
+def is_allowed_write(sql: str, dialect: str) -> bool:
+    """False for what is left to `refuse_writes`. A write that could reach beyond the database is refused."""
+    tokens = _one_statement(sql, dialect)
+    word = _word(tokens[0], sql)
+    if word in _READING_WORDS and not (word == "WITH" and any(one.token_type in _WRITING_WORDS for one in tokens)):
+        return False
+    if not _ALLOWED_WRITE.match(" ".join(_word(token, sql) for token in tokens[:4])):
+        raise Refused(
+            "Refused: send a query, an INSERT, UPDATE or DELETE, or a CREATE, ALTER or DROP of a table, an index or "
+            "a view. Each statement is committed by itself."
+        )
+    if word == "CALL":  # the tokenizer takes all that follows it as one token
+        sql = sql[tokens[0].end + 1 :]
+        tokens = _one_statement(sql, dialect)
+    _refuse_harmful_functions(tokens, sql, dialect, allowed=("nextval", "setval"))
+    return True
 
 
 def is_query(sql: str, dialect: str) -> bool:
@@ -116,13 +142,18 @@ def _refuse_harmful_tokens(tokens: Sequence[Token], sql: str, dialect: str) -> N
             raise Refused("Refused: the database is read-only, and INTO writes.")
         if token.token_type == TokenType.COLON_EQ and dialect == "mysql":
             raise Refused("Refused: a query may not set variables.")
+    _refuse_harmful_functions(tokens, sql, dialect)
+
+
+def _refuse_harmful_functions(tokens: Sequence[Token], sql: str, dialect: str, allowed: Sequence[str] = ()) -> None:
+    for before, token in pairwise(tokens):
         if dialect == "postgres" and sql[max(0, token.start - 2) : token.start + 1].upper() == 'U&"':
             raise Refused("Refused: write names without Unicode escapes.")
         called = before if token.token_type == TokenType.L_PAREN else None
         if dialect == "postgres" and before.token_type == TokenType.DOT:  # there, (x).f means f(x)
             called = token
-        if called and _HARMFUL_FUNCTIONS[dialect].fullmatch(called.text.lower()):
-            raise Refused(f"Refused: the function {called.text.lower()} does more than read the database.")
+        if called and (name := called.text.lower()) not in allowed and _HARMFUL_FUNCTIONS[dialect].fullmatch(name):
+            raise Refused(f"Refused: the function {name} does more than read the database.")
 
 
 def _refuse_harmful_tree(tokens: list[Token], sql: str, dialect: str) -> None:

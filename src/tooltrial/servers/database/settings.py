@@ -24,6 +24,11 @@ _ESCAPES = "In a password, write @ as %40, / as %2F, a space as %20, and quotes 
 # SQLAlchemy reads these, but in a message or a stored setting such a password would not be found to be masked.
 _UNESCAPED_PASSWORD = re.compile(r"""^[^/]*://[^:/@]*:[^@]*[/\s"'][^@]*@""")
 
+COPIES = "copies"
+"""A setting that the env adds for a writable server: how the names of its run's copies begin."""
+COPY = "tooltrial/copy"
+"""In a call's `_meta`: how the name of its trial's copy ends."""
+
 
 class DatabaseSettings(TypedSettings):
     url: str | None = Field(default=None, min_length=1)
@@ -35,6 +40,7 @@ class DatabaseSettings(TypedSettings):
     query_timeout: float = Field(default=20.0, ge=0.01, le=86_400)
     repairs: int = Field(default=2, ge=0, le=10)
     max_schema_bytes: int = Field(default=12_000, ge=500)
+    writable: bool = False
 
 
 def parse_url(text: str) -> URL:
@@ -54,6 +60,11 @@ def parse_url(text: str) -> URL:
         raise InputError(f"The database URL has a sign that must be escaped. {_ESCAPES}")
     remember_secret(url.password or "")
     return url.set(drivername=_DRIVERS[backend])
+
+
+def with_database(url: URL, name: str) -> URL:
+    """Another database, or file, reached in the same way. An option could name the first again, so it goes."""
+    return url.set(database=name).difference_update_query(["dbname", "uri"])
 
 
 def require_driver(url: URL) -> None:

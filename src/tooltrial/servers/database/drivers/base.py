@@ -16,8 +16,9 @@ class Driver:
     """sqlglot's name for it."""
     errors: ClassVar[tuple[type[Exception], ...]]
 
-    def __init__(self, url: URL, seconds: float, idle_connections: int) -> None:
+    def __init__(self, url: URL, seconds: float, idle_connections: int, writable: bool = False) -> None:
         self.url = url
+        self.writable = writable
         self.seconds = seconds
         self.engine: Engine = create_engine(
             url, pool_size=idle_connections, max_overflow=-1, pool_pre_ping=True, **self.engine_options()
@@ -28,6 +29,10 @@ class Driver:
 
     def cursor(self, connection: Connection, sql: str) -> AbstractContextManager[Any]:
         """Run one statement read-only, with its rows still to be fetched. The session is clean again on leaving."""
+        raise NotImplementedError
+
+    def write(self, connection: Connection, sql: str) -> AbstractContextManager[Any]:
+        """Run one statement that changes this database and no other. It is committed on leaving without an error."""
         raise NotImplementedError
 
     def excess_rights(self, connection: Connection) -> str | None:

@@ -1,4 +1,7 @@
-"""PostgreSQL: one statement in a read-only transaction, which is rolled back; then the session is discarded."""
+"""PostgreSQL: one statement in a read-only transaction, which is rolled back; then the session is discarded.
+
+On a copy a write is committed, unless it touched what all databases of the server share.
+"""
 
 import math
 import re
@@ -11,6 +14,7 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import Connection
 
 from tooltrial.servers.database.drivers.base import CONNECT_SECONDS, Driver, watchdog
+from tooltrial.servers.database.errors import Refused
 
 _NO_CURSOR = re.compile(r"(?is)(?:\s|--[^\n]*+|/\*.*?\*/)*+(explain|show)\b")
 # Python's types lose months in an interval, digits in JSON and the date 'infinity'. The server's text loses nothing.
@@ -24,6 +28,11 @@ _POWERFUL_ROLES = """
     WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper OR rolname IN
         ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend'))
     ORDER BY rolsuper DESC
+"""
+_WRITTEN_SHARED_CATALOGS = """
+    SELECT relname FROM pg_class WHERE relisshared AND relkind = 'r' AND relname <> 'pg_shdepend' AND
+        pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
+        + pg_stat_get_xact_tuples_deleted(oid) > 0
 """
 
 
@@ -63,6 +72,20 @@ class Postgres(Driver):
             except psycopg.Error:
                 connection.invalidate()
             cursor.close()
+
+    @contextmanager
+    def write(self, connection: Connection, sql: str) -> Iterator[Any]:
+        raw: Any = connection.connection.driver_connection
+        raw.read_only = False
+        with raw.transaction(), raw.cursor(binary=True) as cursor:
+            raw.execute(
+                f"SET LOCAL statement_timeout = {math.ceil(self.seconds * 1000)}; "
+                "SET LOCAL standard_conforming_strings = on"
+            )
+            with watchdog(self.seconds, raw.cancel_safe):
+                yield cursor.execute(sql)
+            if shared := raw.execute(_WRITTEN_SHARED_CATALOGS).fetchone():
+                raise Refused(f"Refused: this would change {shared[0]}, which other databases share.")
 
     def excess_rights(self, connection: Connection) -> str | None:
         role = connection.exec_driver_sql(_POWERFUL_ROLES).first()

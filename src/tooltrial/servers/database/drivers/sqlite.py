@@ -1,4 +1,4 @@
-"""SQLite: the file is opened read-only, and an authorizer allows only reading."""
+"""SQLite: the file is opened read-only, and an authorizer allows only reading. A copy may also be written."""
 
 import sqlite3
 import time
@@ -39,10 +39,19 @@ class SQLite(Driver):
         finally:
             raw.set_progress_handler(None, 0)
 
+    @contextmanager
+    def write(self, connection: Connection, sql: str) -> Iterator[Any]:
+        raw: Any = connection.connection.driver_connection
+        with raw:  # commits, or rolls back
+            raw.execute("BEGIN IMMEDIATE")
+            with self.cursor(connection, sql) as cursor:
+                yield cursor
+
     def _connect(self) -> sqlite3.Connection:
         name = self.url.database or ""
         path = Path(name.removeprefix("file:") if "uri" in self.url.query else name).expanduser().resolve()
-        raw = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False, isolation_level=None)
+        address = f"{path.as_uri()}?mode={'rw' if self.writable else 'ro'}"
+        raw = sqlite3.connect(address, uri=True, check_same_thread=False, isolation_level=None)
         raw.text_factory = lambda data: data.decode(errors="backslashreplace")
         try:
             raw.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()  # is it a database at all?
@@ -50,8 +59,18 @@ class SQLite(Driver):
             raw.close()
             raise
         raw.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_CELL_BYTES)
-        raw.set_authorizer(_authorize)
+        if self.writable:
+            raw.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF")
+        raw.set_authorizer(_authorize_in_copy if self.writable else _authorize)
         return raw
+
+
+def _authorize_in_copy(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    """VACUUM INTO attaches its target, too. ALTER TABLE asks for quick_check."""
+    is_other_pragma = action == sqlite3.SQLITE_PRAGMA and first != "quick_check"
+    if is_other_pragma or action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_FUNCTION):
+        return _authorize(action, first, second)
+    return sqlite3.SQLITE_OK
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
