@@ -30,6 +30,7 @@ _COMMANDS = {
     "watch": ("online", "Receive an agent's production traces, score them, and alert."),
     "promote": ("online", "Add a run's chosen trials to a task file, for a person to label."),
     "load-database": ("servers", "Load the bundled sales database into yours."),
+    "import-mcpbr": ("import_mcpbr", "Convert an mcpbr config into an experiment."),
     "import-swebench": ("stored_runs", "Read the official SWE-bench harness's report as a run's scores."),
 }
 
