@@ -73,6 +73,7 @@ AGENTS: Plugins[type[Agent]] = Plugins(
         "python": "tooltrial.agents.deployed.python:PythonAgent",
         "claude-code": "tooltrial.agents.coding.claude_code:ClaudeCode",
         "codex": "tooltrial.agents.coding.codex:Codex",
+        "acp": "tooltrial.agents.coding.acp:AcpAgent",
     },
 )
 

@@ -19,6 +19,7 @@ from tooltrial.records.trial import Timing, ToolCall, Trial, Turn
 from tooltrial.records.usage import Price
 from tooltrial.system.clock import Clock
 from tooltrial.system.redaction import may_hold_secret, redact_data
+from tooltrial.system.sandbox import Sandbox
 from tooltrial.system.tracing.spans import NO_SPAN, Span
 
 
@@ -45,6 +46,8 @@ class Episode:
     """The exchanges of its conversation so far, with their calls. They follow `history`."""
     session: dict[str, Any] | None = None
     """In a conversation: what an outside agent's client keeps from one exchange to the next."""
+    sandbox: Sandbox | None = None
+    """The env's, for an agent that is a program of its own."""
     over_budget: Callable[[Trial], str | None] = lambda trial: None
     """Why the run can pay for no more of this trial, if so."""
 

@@ -12,6 +12,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.records.trial import Trial
 from tooltrial.system.errors import InputError
+from tooltrial.system.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class TrialWorld:
     """Equal specs share one lasting session, unless they are `fresh`."""
     values: dict[str, str] = field(default_factory=dict)
     """For the env's own use between `stage` and `observe`."""
+    sandbox: Sandbox | None = None
+    """Where a coding agent works, free to use its own tools."""
 
 
 class BundledPrompt(str):
@@ -93,6 +96,12 @@ class Env:
 
     def refuse_unfit(self, experiment: Experiment, arm: Arm, tasks: Sequence[Task]) -> None:
         """Raise InputError, before anything starts, if the arm cannot run these tasks in this env."""
+
+    def for_coding_agent(self, arm: Arm) -> Arm:
+        """The arm as it runs on an agent that has tools of its own."""
+        if "path" in arm.agent_options:
+            raise InputError(f"The arm '{arm.name}' sets path, but an agent may run programs only in --env workspace.")
+        return arm
 
     def question(self, task: Task) -> str:
         """The user message that opens a trial."""

@@ -89,6 +89,10 @@ class ArmSpec(_Section):
     agent: str | AgentSpec | None = None
     builtin_tools: bool | None = Field(default=None, exclude_if=lambda value: value is None)
     """False takes a coding agent's own tools away."""
+    files: dict[str, FilePath] = Field(default_factory=dict, exclude_if=not_)
+    """For a coding agent: from a path in its folder, or in `~/`, to the file or folder that is copied there."""
+    path: Annotated[list[FilePath], BeforeValidator(_split_commas)] = Field(default_factory=list, exclude_if=not_)
+    """Folders that lead a coding agent's PATH."""
 
 
 class Experiment(_Section):

@@ -5,13 +5,15 @@ import shlex
 import shutil
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tooltrial.agents.base import Agent
+from tooltrial.agents.coding.arm_files import read_files
 from tooltrial.agents.coding.program import Program, running
 from tooltrial.agents.coding.proxy import Proxy
+from tooltrial.agents.coding.relay import Relay
 from tooltrial.agents.coding.site import Site, open_site
 from tooltrial.agents.coding.transcript import Transcript
 from tooltrial.agents.episode import Episode
@@ -60,6 +62,9 @@ class CodingAgent(Agent):
     services: Mapping[str, Service]
     """The providers whose models it can use."""
     known_settings: tuple[str, ...] = ("base_url", "api_key")
+    is_always_relayed = False
+    """Whether its requests pass our relay outside the sandbox too."""
+    wraps_bare_values = False
 
     def __init__(self, arm: Arm) -> None:
         super().__init__(arm)
@@ -79,7 +84,12 @@ class CodingAgent(Agent):
     async def converse(self, program: Program, transcript: Transcript, setup: Setup) -> str:
         """Put the trial's question and record what follows. Return the answer, or raise NoAnswer."""
 
+    def relay(self, transcript: Transcript, max_turns: int) -> Relay:
+        return Relay(self._endpoint)
+
     async def open(self) -> None:
+        self._files = read_files(self.arm.agent_options.get("files", {}))
+        self._programs = [Path(folder) for folder in self.arm.agent_options.get("path", ())]
         if (path := shutil.which(self.executable)) is None:
             raise InputError(f"There is no program '{self.executable}' on the PATH. Install it: {self.install}")
         self._path = str(Path(path).absolute())
@@ -89,16 +99,23 @@ class CodingAgent(Agent):
 
     async def run(self, episode: Episode) -> str:
         transcript = Transcript(episode, self.arm.model_settings.get("base_url"))
-        proxy = Proxy(transcript)
-        async with open_site(self.arm, episode) as site, site.model(self._endpoint) as endpoint, proxy.serving():
-            # A step is a turn of the model or a round of calls, as in our own graph.
-            setup = Setup(site.home, site.cwd, endpoint, proxy.urls, site.is_confined, (episode.recursions + 1) // 2)
+        max_turns = (episode.recursions + 1) // 2  # a step is a turn or a round of calls, as in our own graph
+        proxy, relay = Proxy(transcript, self.wraps_bare_values), self.relay(transcript, max_turns)
+        is_relayed = self.is_always_relayed or episode.sandbox is not None
+        async with (
+            open_site(episode.sandbox, self._files, self._programs) as site,
+            relay.serving() if is_relayed else nullcontext(self._endpoint) as endpoint,
+            proxy.serving(),
+        ):
+            setup = Setup(site.home, site.cwd, endpoint, proxy.urls, site.is_confined, max_turns)
             invocation = self.invocation(setup)
             command = shlex.join([self._path, *invocation.args])
             episode.trial.evidence["program"] = {"version": self.version, "command": command, **invocation.files}
-            async with self._started(site, invocation, proxy.ports) as program:
+            async with self._started(site, invocation, [*proxy.ports, *relay.ports]) as program:
                 try:
-                    return await first_to_end(self.converse(program, transcript, setup), proxy.failure())
+                    return await first_to_end(
+                        self.converse(program, transcript, setup), proxy.failure(), relay.failure()
+                    )
                 finally:
                     if episode.clock.has_run_out:
                         transcript.ran_out_of_time()
@@ -120,7 +137,7 @@ class CodingAgent(Agent):
         try:
             async with (
                 asyncio.timeout(_VERSION_SECONDS),
-                open_site(self.arm, None) as site,
+                open_site() as site,
                 self._started(site, Invocation(["--version"]), []) as program,
             ):
                 program.stdin.close()
@@ -138,5 +155,5 @@ class CodingAgent(Agent):
             (site.home / name).parent.mkdir(parents=True, exist_ok=True)
             (site.home / name).write_text(text, encoding="utf-8", errors="replace")
         command = [self._path, *invocation.args]
-        async with site.launch(command, invocation.env, ports) as launched, running(*launched) as program:
+        async with running(site, command, invocation.env, ports) as program:
             yield program

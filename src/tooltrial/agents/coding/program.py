@@ -5,13 +5,13 @@ import json
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import psutil
 
+from tooltrial.agents.coding.site import Site
 from tooltrial.records.trial import NoAnswer
-from tooltrial.system.processes import child_process, has_exited
+from tooltrial.system.processes import has_exited
 from tooltrial.system.redaction import redact_message
 from tooltrial.system.sandbox.process import shortened
 
@@ -81,8 +81,10 @@ class Program:
 
 
 @asynccontextmanager
-async def running(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> AsyncIterator[Program]:
-    async with child_process(command, MAX_EVENT_BYTES, env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
+async def running(
+    site: Site, command: Sequence[str], env: Mapping[str, str], ports: Sequence[int]
+) -> AsyncIterator[Program]:
+    async with site.start(command, env, ports, limit=MAX_EVENT_BYTES, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
         program = Program(child)
         try:
             yield program

@@ -16,6 +16,7 @@ from mcp.shared.version import SUPPORTED_PROTOCOL_VERSIONS
 from mcp.types import INVALID_PARAMS, LATEST_PROTOCOL_VERSION, METHOD_NOT_FOUND
 
 from tooltrial.agents.coding.transcript import Transcript
+from tooltrial.agents.deployed.reported_calls import parsed_json
 from tooltrial.backends.wrappers.aliased import call_for
 from tooltrial.records.messages import CallRequest
 from tooltrial.records.tools import ToolDefinition, instructions_by_server
@@ -31,7 +32,8 @@ Json = dict[str, Any]
 class Proxy:
     """Each server keeps its name and has a URL of its own, which only this trial's program is told."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, wraps_bare_values: bool = False) -> None:
+        self._wraps_bare_values = wraps_bare_values
         self.ports: list[int] = []
         self._transcript, self._episode = transcript, transcript.episode
         self._servers = _legal_names([tool.server for tool in self._episode.toolbox.tools])
@@ -135,7 +137,11 @@ class Proxy:
         if episode.trial.turns:
             episode.offered(episode.toolbox.tools, episode.trial.turns[-1])
         images = [{"type": "image", "data": image.base64, "mimeType": image.mime_type} for image in call.images]
-        return {"content": [{"type": "text", "text": call.result}, *images], "isError": call.status != "ok"}
+        result: Json = {"content": [{"type": "text", "text": call.result}, *images], "isError": call.status != "ok"}
+        # Gemini CLI makes a structured result of any JSON text, and then fails the call unless that is an object.
+        if self._wraps_bare_values and (value := parsed_json(call.result)) != call.result and type(value) is not dict:
+            result["structuredContent"] = {"result": value}
+        return result
 
     def _tools_of(self, server: str) -> list[ToolDefinition]:
         return [tool for tool in self._episode.toolbox.tools if tool.server == server]

@@ -71,6 +71,13 @@ class WorkspaceEnv(Env):
             return ["workspace", "native", "mcp"]
         return ["workspace", "mcp"] if user.from_mcp_config else ["native", "mcp"]
 
+    def for_coding_agent(self, arm: Arm) -> Arm:
+        """Beside the user's servers, the workspace tools would be a second difference from `none`."""
+        if self._settings.wrapper:
+            raise InputError("A coding agent cannot run in a wrapper. Use the sandbox, or --set sandbox=none.")
+        others = [server for server in arm.servers if server.registry != _SERVER.registry]
+        return arm.model_copy(update={"servers": others or arm.servers})
+
     @classmethod
     def primary_scorer(cls, task: Task) -> str | None:
         return check.name if check.applies_to(task) else super().primary_scorer(task)
@@ -167,7 +174,7 @@ class WorkspaceEnv(Env):
             else server.filled(values).model_copy(update={"fresh": True})
             for server in arm.servers
         ]
-        return TrialWorld(servers, values)
+        return TrialWorld(servers, values, sandbox)
 
     async def _try_sandbox(self, task_id: str) -> None:
         """A sandbox that does not start, or starts elsewhere, would fail every check and look like a bad agent."""

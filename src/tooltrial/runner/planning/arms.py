@@ -44,7 +44,7 @@ def build_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> list[
     typed, built = _typed_models(experiment), []
     for name, spec in _arm_specs(experiment, env, tasks).items():
         arm_env = type(env)({**experiment.set, **spec.set}) if spec.set else env
-        arm = with_coding_agent(_build_arm(name, spec, experiment, arm_env), spec, experiment)
+        arm = with_coding_agent(_build_arm(name, spec, experiment, arm_env), spec, experiment, arm_env)
         models = [] if arm.is_outside else [spec.model_id] if spec.model_id else typed
         own = model_settings(name, spec, experiment, [resolve_model_id(model) for model in models])
         if arm.is_outside:
@@ -88,7 +88,9 @@ def _arm_specs(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> dict[
         if experiment.agent and not is_coding:
             return {AGENT_ARM: ArmSpec()}
         names = env.default_arms(user_servers(experiment), tasks)
-        return {name: ArmSpec() for name in names if not (is_coding and name == "native")}
+        if is_coding:  # its control is its own tools
+            names = [*(name for name in names if name not in ("native", "none", env.control)), "none"]
+        return {name: ArmSpec() for name in names}
     names = list(experiment.arms)
     if not names or len(set(names)) < len(names):
         raise InputError("Name at least one arm, and each arm once.")

@@ -1,6 +1,10 @@
 """Arms in which another maker's coding agent takes the place of ours."""
 
+from pathlib import Path
+
 from tooltrial.agents.base import AGENTS
+from tooltrial.agents.coding.arm_files import digest_of, read_files
+from tooltrial.envs.base import Env
 from tooltrial.records.arm import Arm, names_coding_agent
 from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment
 from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
@@ -20,11 +24,11 @@ def coding_agent_of(spec: ArmSpec, experiment: Experiment) -> str | None:
     return target
 
 
-def with_coding_agent(arm: Arm, spec: ArmSpec, experiment: Experiment) -> Arm:
+def with_coding_agent(arm: Arm, spec: ArmSpec, experiment: Experiment, env: Env) -> Arm:
     """It keeps the tools and the prompt. The program has no place for an env's examples."""
     if (target := coding_agent_of(spec, experiment)) is None:
-        if spec.builtin_tools is not None:
-            raise InputError(f"The arm '{arm.name}' sets builtin_tools, which only a coding agent has.")
+        if given := [name for name in ("builtin_tools", "files", "path") if getattr(spec, name) not in (None, {}, [])]:
+            raise InputError(f"The arm '{arm.name}' sets {given[0]}, which only a coding agent has.")
         return arm
     unusable = [name for name in _NOT_OURS_TO_SET if getattr(experiment, name) is not None]
     unusable += ["few_shot"] * ((spec.few_shot or experiment.few_shot) not in (None, NO_EXAMPLES))
@@ -37,7 +41,19 @@ def with_coding_agent(arm: Arm, spec: ArmSpec, experiment: Experiment) -> Arm:
     name, colon, command = target.partition(":")
     options = {"command": command} if colon else {}
     switches = {"builtin_tools": False} if spec.builtin_tools is False else {}
-    return arm.model_copy(update={"agent": name, "agent_options": options | switches, "examples": []})
+    changes = {"agent": name, "agent_options": options | switches | _additions(spec), "examples": []}
+    return env.for_coding_agent(arm.model_copy(update=changes))
+
+
+def _additions(spec: ArmSpec) -> dict[str, object]:
+    """With a digest of the files, so that a run does not resume on a changed skill."""
+    files = {target: str(Path(source).absolute()) for target, source in spec.files.items()}
+    path = [str(Path(folder).resolve()) for folder in spec.path]
+    for folder in path:
+        if ":" in folder or not Path(folder).is_dir():
+            raise InputError(f"path: {folder} must be a folder of programs, with no colon in its name.")
+    added = {"files": files, "files_digest": files and digest_of(read_files(files)), "path": path}
+    return {name: value for name, value in added.items() if value}
 
 
 def refuse_unfit_model(arm: Arm) -> None:

@@ -52,6 +52,11 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(python := settings.get("python"), str | Path):  # a path, or a bare command such as python3.12
         path = folder / Path(python).expanduser()  # never resolved: a venv's python is a link
         anchored["python"] = str(path if "/" in str(python) or path.exists() else python)
+    if isinstance(files := settings.get("files"), dict):
+        anchored["files"] = {target: _anchor_path(source, folder) for target, source in files.items()}
+    if isinstance(programs := settings.get("path"), str | list):
+        listed = map(str.strip, programs.split(",")) if isinstance(programs, str) else programs
+        anchored["path"] = [_anchor_path(one, folder) for one in listed]
     for key in _CODE_KEYS:
         if settings.get(key) is not None:
             anchored[key] = _anchor_code(settings[key], folder)
@@ -67,6 +72,10 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             name: anchor_paths(arm, folder) if isinstance(arm, dict) else arm for name, arm in arms.items()
         }
     return anchored
+
+
+def _anchor_path(path: Any, folder: Path) -> Any:
+    return str(folder / Path(path).expanduser()) if isinstance(path, str | Path) else path
 
 
 def _anchor_code(value: Any, folder: Path) -> Any:

@@ -59,7 +59,9 @@ class Plan:
 
     @property
     def control(self) -> str:
-        return next(iter(self.envs.values())).control
+        control, arms = next(iter(self.envs.values())).control, self.arms.values()
+        is_own_tools = any(arm.is_coding for arm in arms) and all(arm.base_name != control for arm in arms)
+        return "none" if is_own_tools else control
 
     @property
     def models(self) -> list[str]:

@@ -19,6 +19,7 @@ from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.state import TaskState
 from tooltrial.system.errors import RunError, describe
 from tooltrial.system.redaction import redact_message
+from tooltrial.system.sandbox import Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Equipment:
     startup_seconds: float = 0.0
     check_turn: Callable[[Task, Trial], Awaitable[None]] = _no_checks
     """Stores in a turn of a conversation, given as a trial, the results of that turn's `check_calls`."""
+    sandbox: Sandbox | None = None
 
 
 @asynccontextmanager
@@ -47,6 +49,7 @@ async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[
         async with arms.pool.toolbox(arm, stage.servers) as toolbox:
             startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
             given = Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
+            given = replace(given, sandbox=stage.sandbox)
             if state is None:
                 yield given
                 return
@@ -78,6 +81,7 @@ async def run_trial(
                 arms.progress.call,
                 experiment.prices,
                 history=task.history or (),
+                sandbox=given.sandbox,
             )
             await arms.agents[arm.name].play(episode, experiment.timeout, arms.tracer)
             if trial.timing is not None:

@@ -40,7 +40,7 @@ async def confined_process(
     **options: Any,
 ) -> AsyncIterator[Process]:
     """`home` is writable, as HOME; `programs` are folders that lead PATH. Raises SandboxError and OverLimit."""
-    program = Path(command[0]).resolve()
+    program = _real(Path(command[0]))
     interpreters = _interpreter_of(program)
     python = Path(sys.executable).resolve()
     shown = [*programs, *sandbox.readable, *(part for one in (program, *interpreters) for part in _installation(one))]
@@ -91,9 +91,12 @@ def _interpreter_of(program: Path) -> list[Path]:
     with program.open("rb") as file:
         line = re.match(rb"#! *(?:/usr/bin/env +(?:-S +)?)?(\S+)", file.read(1000))
     found = line and shutil.which(os.fsdecode(line[1]))
-    if not found:
-        return []
-    return [Path(found) if (Path(found).parents[1] / "pyvenv.cfg").is_file() else Path(found).resolve()]
+    return [_real(Path(found))] if found else []
+
+
+def _real(program: Path) -> Path:
+    """A virtual environment's python is a link, and finds its packages by the link's place."""
+    return program if (program.parent.parent / "pyvenv.cfg").is_file() else program.resolve()
 
 
 def _installation(program: Path) -> list[Path]:
