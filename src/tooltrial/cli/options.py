@@ -123,8 +123,9 @@ agent_options = _together(
     _option("--max-output-tokens", "N", "The most tokens in one reply.", type=int),
     _option("--reasoning-effort", "LEVEL", "none, minimal, low, medium, high, xhigh or max. Default: the model's."),
     _option("--api", "NAME", "chat_completions or responses, for openai: and azure:. Default: what the model needs."),
+    _option("--user-model-id", "ID", "The model that plays each task's `user`; without it only the question is asked."),
     _option("--recursions", "N", "The graph's recursion limit. Default: 30.", type=int),
-    _option("--timeout", "S", "Seconds per trial. Default: 300.", type=float),
+    _option("--timeout", "S", "Seconds per trial, or per turn of a conversation. Default: 300.", type=float),
 )
 
 run_options = _together(

@@ -17,6 +17,7 @@ from tooltrial.report.numbers import counted
 from tooltrial.runner.checking.expected_calls import check_expected_calls
 from tooltrial.runner.checking.preflight import (
     destructive_warning,
+    forgetful_agents,
     provider_refusals,
     unfit_state_calls,
     unknown_labels,
@@ -47,6 +48,7 @@ async def check(
             report.arms = [info for info in opened.infos.values() if info.arm.backend]
             report.findings += [*_definition_findings(report.arms), *provider_refusals(opened), *unknown_labels(opened)]
             report.findings += (unfit := list(unfit_state_calls(opened)))
+            report.findings += forgetful_agents(opened)
             if warning := destructive_warning(opened):
                 progress.warning(warning)
             report.findings += await check_expected_calls(opened, allow_writes)

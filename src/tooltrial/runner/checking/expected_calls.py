@@ -39,14 +39,16 @@ def callable_arms(opened: OpenArms) -> list[Arm]:
 async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Finding]:
     """Of the tasks that are not stateful."""
     plan, arms = opened.plan, callable_arms(opened)
-    tasks = [task for task in plan.tasks.values() if any(call.args is not None for call in task.expected_calls or [])]
+    tasks = [
+        task for task in plan.tasks.values() if any(call.args is not None for call in task.all_expected_calls or [])
+    ]
     tally = Tally()
     for arm in arms:
         for task in filterfalse(plan.is_stateful, tasks):
             subject = f"Task '{task.id}'" + (f" on {arm.name}" if len(arms) > 1 else "")
             try:
                 async with live_equipment(opened, task, arm) as given:
-                    await send_expected(task, given.toolbox, subject, tally, allow_writes)
+                    await send_expected(_as_one(task), given.toolbox, subject, tally, allow_writes)
             except ServerDown as down:
                 tally.findings.append(Finding("error", subject, str(down)))
     findings = tally.findings
@@ -59,6 +61,12 @@ async def check_expected_calls(opened: OpenArms, allow_writes: bool) -> list[Fin
         names = one_line(", ".join(dict.fromkeys(tally.skipped)))
         findings.append(Finding("note", "Expected calls", f"{skipped} ({names}). --allow-writes sends those too."))
     return findings
+
+
+def _as_one(task: Task) -> Task:
+    """A conversation's calls are sent in one go, since each may need those before it."""
+    calls = [call for turn in task.turns or () for call in turn.expected_calls or ()]
+    return task.model_copy(update={"expected_calls": calls, "expected": None}) if calls else task
 
 
 async def send_expected(task: Task, toolbox: Toolbox, subject: str, tally: Tally, allow_writes: bool) -> None:

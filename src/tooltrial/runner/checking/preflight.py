@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from tooltrial.agents.base import AGENTS
 from tooltrial.envs.base import Finding
 from tooltrial.records.state import CheckCall
 from tooltrial.records.usage import Usage
@@ -14,7 +15,12 @@ _NAMES_SHOWN = 8
 
 
 def refuse_bad_set_up(opened: OpenArms) -> None:
-    if problems := [*unknown_labels(opened), *unfit_state_calls(opened), *provider_refusals(opened)]:
+    if problems := [
+        *forgetful_agents(opened),
+        *unknown_labels(opened),
+        *unfit_state_calls(opened),
+        *provider_refusals(opened),
+    ]:
         lines = [f"{problem.subject}: {problem.message}" for problem in problems[:_NAMES_SHOWN]]
         more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
         raise InputError("\n".join([*lines, *more]))
@@ -26,6 +32,20 @@ def refuse_bad_set_up(opened: OpenArms) -> None:
                 )
 
 
+def forgetful_agents(opened: OpenArms) -> Iterator[Finding]:
+    """An agent that is not told what came before would fail through no fault of its own."""
+    plan = opened.plan
+    for field in ("history", "turns", *["user"] * bool(plan.experiment.user_model_id)):
+        task = next((task for task in plan.tasks.values() if getattr(task, field)), None)
+        if task is None or plan.experiment.replay:
+            continue
+        for name, arm in plan.arms.items():
+            agent = opened.agents.get(name) or AGENTS.get(arm.agent)(arm)
+            if why := agent.why_no_conversation(with_history=field == "history"):
+                message = f"the agent of the arm '{name}' cannot be given its '{field}': {why}."
+                yield Finding("error", f"Task '{task.id}'", message)
+
+
 def unknown_labels(opened: OpenArms) -> Iterator[Finding]:
     """Labels that name no tool would make every arm look bad at choosing."""
     plan = opened.plan
@@ -33,7 +53,8 @@ def unknown_labels(opened: OpenArms) -> Iterator[Finding]:
     if has_unseen_tools or not opened.tool_names:
         return
     for task in plan.tasks.values():
-        labels = [*task.accepted_tools, *(call.tool for call in task.expected_calls or [])]
+        labels = [label for part in task.parts for label in part.accepted_tools]
+        labels += [call.tool for part in task.parts for call in part.expected_calls or []]
         for label in dict.fromkeys(labels):
             if label not in opened.tool_names:
                 hint = did_you_mean(label, sorted(opened.tool_names))

@@ -41,7 +41,8 @@ def refuse_unfit(plan: Plan, address: str) -> None:
         raise InputError(
             "--ray cannot send a Python object to its workers. Use model_id, and tools that they can import."
         )
-    if any(is_local(resolve_model_id(model)) for arm in plan.arms.values() for model in arm.models):
+    models = [plan.experiment.user_model_id, *(model for arm in plan.arms.values() for model in arm.models)]
+    if any(is_local(resolve_model_id(model)) for model in models if model):
         raise InputError(
             "--ray cannot run a local model, which every worker would load anew. "
             "Serve it at an OpenAI-compatible endpoint, and name it with --model-id openai:ID."

@@ -5,8 +5,9 @@ from statistics import fmean
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.eval_functions.grading import RunScorer, grade
+from tooltrial.eval_functions.state.scorers import with_state
 from tooltrial.records.exchanges import dialogue, exchanges_of
-from tooltrial.records.score import CORRECT_ANS, Score
+from tooltrial.records.score import CORRECT_ANS, HOOK_CHECK, STATE_SCORERS, Score
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial
 
@@ -25,24 +26,37 @@ async def grade_conversation(
 ) -> dict[str, Score]:
     """`primaries` has the primary scorer of each of the task's parts."""
     *of_turns, primary = primaries
+    whole = await _grade_whole(task, trial, context, primary, others, run)
+    state_decides = not whole.keys().isdisjoint(STATE_SCORERS)
     labelled = [scorer for scorer in others if not scorer.applies_to(_UNLABELLED)]
     played = [] if trial.end in LOST_ENDS else exchanges_of(trial)
     unreached = trial.model_copy(update={"messages": [], "turns": [], "calls": [], "evidence": {}, "exchanges": []})
     found: dict[str, list[_Numbered]] = {}
     for number, (turn, own) in enumerate(zip(task.turn_tasks, of_turns, strict=True), 1):
         part = played[number - 1] if number <= len(played) else unreached
-        for name, score in (await grade(turn, part, context, own, labelled, run)).items():
+        if state_decides and turn.expected_calls and own and own.name == "calls_match":
+            own = None  # they are just one way to that state
+        scores = await grade(turn, part, context, own, labelled, run)
+        for name, score in (with_state(scores, part, own) if turn.check_calls else scores).items():
             found.setdefault(name, []).append((min(number, len(played)) or None, score))
-
-    async def run_on_whole(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
-        return await run(scorer, _as_asked(scorer, task, trial), trial, context)
-
-    whole = await grade(task, trial, context, primary, others, run_on_whole)
-    if primary and not task.turns and trial.end == "answered" and (task.accepted_answers or task.assertions):
-        whole[CORRECT_ANS] = await _doubted(whole[CORRECT_ANS], primary, task, trial, context, run)
     for name, score in whole.items():
         found.setdefault(name, []).append((None, score))
     return {name: _merged(found[name]) for name in sorted(found, key=lambda name: name != CORRECT_ANS)}
+
+
+async def _grade_whole(
+    task: Task, trial: Trial, context: ScoringContext, primary: Scorer | None, others: Sequence[Scorer], run: RunScorer
+) -> dict[str, Score]:
+    async def run_on_whole(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:
+        return await run(scorer, _as_asked(scorer, task, trial), trial, context)
+
+    scores = await grade(task, trial, context, primary, others, run_on_whole)
+    if primary and not task.turns and trial.end == "answered" and (task.accepted_answers or task.assertions):
+        scores[CORRECT_ANS] = await _doubted(scores[CORRECT_ANS], primary, task, trial, context, run)
+    # A check hook that returns None leaves the verdict to the turns.
+    leaves_it = task.turns and trial.end == "answered" and HOOK_CHECK not in scores
+    has_hook = any(scorer.name == HOOK_CHECK for scorer in others)
+    return with_state(scores, trial, primary) if task.check_calls or (has_hook and not leaves_it) else scores
 
 
 def _as_asked(scorer: Scorer, task: Task, trial: Trial) -> Task:

@@ -14,10 +14,12 @@ from tooltrial.eval_functions.judges.entailment import LOCAL_NLI
 from tooltrial.eval_functions.state.scorers import with_state
 from tooltrial.eval_functions.user_scorers import load_scorer, registered_scorer
 from tooltrial.records.arm import ArmInfo
+from tooltrial.records.exchanges import exchanges_of
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.score import HOOK_CHECK, STATE_SCORERS, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial
+from tooltrial.runner.grading.conversations import grade_conversation
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import redact_data
 
@@ -69,11 +71,16 @@ class Grader:
             name = _JUDGED
         return registered_scorer(name) if name else None
 
+    def primaries(self, task: Task) -> list[Scorer | None]:
+        """One for each of its parts."""
+        return [self.primary(part) for part in task.parts]
+
     def refuse_ungradable(self, tasks: Sequence[Task]) -> None:
         ungradable = [
             task.id
             for task in tasks
-            if self.primary(task) is None and not any(scorer.applies_to(task) for scorer in self.scorers)
+            if not any(self.primaries(task))
+            and not any(scorer.applies_to(part) for part in task.parts for scorer in self.scorers)
         ]
         if ungradable:
             others = f" and {len(ungradable) - 1} more" if len(ungradable) > 1 else ""
@@ -84,10 +91,13 @@ class Grader:
 
     async def grade(self, task: Task, trial: Trial, arm: ArmInfo, judge: Judge | None) -> ScoreSheet:
         context = ScoringContext.of(arm, trial, judge)
-        scores = await grade(task, trial, context, self.primary(task), self.scorers, self._run)
-        if task.check_calls or self._hook_checks:
-            scores = with_state(scores, trial, self.primary(task))
-        if _is_stored_masked(task, trial):
+        if task.turns or trial.exchanges:
+            scores = await grade_conversation(task, trial, context, self.primaries(task), self.scorers, self._run)
+        else:
+            scores = await grade(task, trial, context, self.primary(task), self.scorers, self._run)
+            if task.check_calls or self._hook_checks:
+                scores = with_state(scores, trial, self.primary(task))
+        if _is_stored_masked(task, trial) or any(map(_is_stored_masked, task.turn_tasks, exchanges_of(trial))):
             scores = {name: score.model_copy(update={"masked": True}) for name, score in scores.items()}
         return ScoreSheet(
             trial_id=trial.id,

@@ -24,7 +24,7 @@ from tooltrial.runner.planning.arms import build_arms, env_name
 from tooltrial.runner.planning.hooks import Hooks
 from tooltrial.runner.planning.overrides_file import with_overrides
 from tooltrial.runner.planning.stored_arms import as_it_began
-from tooltrial.runner.planning.task_fit import refuse_unreachable_state, refuse_unsendable, unused_field_warnings
+from tooltrial.runner.planning.task_fit import refuse_unreachable_state, simulated_user_warnings, unused_field_warnings
 from tooltrial.runner.planning.tool_sources import servable
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
@@ -119,7 +119,6 @@ def make_plan(
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
     arms, warnings = servable(experiment, arms)
-    refuse_unsendable(tasks, [arm for arm, _ in arms])
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     for arm, arm_env in arms:
         arm_env.refuse_unfit(experiment, arm, tasks)
@@ -136,7 +135,7 @@ def make_plan(
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
         hooks=hooks,
-        warnings=(*native_only, *warnings, *unused),
+        warnings=(*native_only, *warnings, *simulated_user_warnings(tasks, experiment), *unused),
     )
 
 

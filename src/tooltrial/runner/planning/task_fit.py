@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from tooltrial.envs.base import Env
+from tooltrial.envs.task_files.conversations import why_not_a_user
 from tooltrial.envs.task_files.field_names import folded
 from tooltrial.envs.task_files.state_calls import why_not_calls
 from tooltrial.records.arm import Arm
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
@@ -16,7 +18,9 @@ _UNUSED = {
     _NOT_SHOWN: "instructions instruction evidence context choices options system system_prompt __prefix __suffix",
     "is not sent to the model. Earlier messages are a list of {role, content} named 'history', which holds only text "
     "and ends before the question": "history messages chat_history conversation",
-    "is not played, since a trial has one question and no simulated user": "turns user user_scenario",
+    "stays metadata, and is not played. A conversation has no 'question', and 'turns' is a list of questions with "
+    "their labels": "turns",
+    "stays metadata, and is not played": "user user_scenario",
     "stays metadata, and is not run": "setup_calls check_calls",
     "grades nothing": "assert assertions rubric __threshold __config __providerOutput",
 }
@@ -24,14 +28,18 @@ _CONSEQUENCES = {folded(name): consequence for consequence, names in _UNUSED.ite
 _ONLY_PROMPTFOO = ("prefix", "suffix", "threshold", "config")
 
 
-def refuse_unsendable(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
-    task = next((task for task in tasks if task.history), None)
-    arm = next((arm for arm in arms if arm.is_outside), None)
-    if task and arm:
-        raise InputError(
-            f"Task '{one_line(task.id)}' has a 'history', which the deployed agent of the arm '{arm.name}' cannot "
-            "take: it is sent only the question. Leave out that arm, or such tasks."
-        )
+def simulated_user_warnings(tasks: Sequence[Task], experiment: Experiment) -> list[str]:
+    """Refuses a simulated user who has no task to play."""
+    ids = [task.id for task in tasks if task.user]
+    if experiment.user_model_id and tasks and not (ids or experiment.limit or experiment.replay):
+        raise InputError("--user-model-id has nobody to play: no task has a 'user' that says what they want and know.")
+    if experiment.user_model_id or not ids:
+        return []
+    more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
+    return [
+        f"In task '{one_line(ids[0])}'{more}, 'user' is not played without --user-model-id. The agent is asked only "
+        "the question, and is graded on its first reply, even if that is a question of its own."
+    ]
 
 
 def refuse_unreachable_state(tasks: Sequence[Task], arms: Sequence[Arm]) -> None:
@@ -53,7 +61,8 @@ def unused_field_warnings(tasks: Sequence[Task], env: Env) -> Iterator[str]:
                 holders.setdefault(name, []).append(task)
     for name, (first, *others) in holders.items():
         more = f" and {len(others):,} more" if others else ""
-        cause = f": {one_line(why, 300)}" if (why := why_not_calls(name, first.metadata[name])) else ""
+        why = why_not_calls(name, first.metadata[name]) or why_not_a_user(name, first.metadata[name])
+        cause = f": {one_line(why, 300)}" if why else ""
         yield f"In task '{one_line(first.id)}'{more}, '{one_line(name)}' {_CONSEQUENCES[folded(name)]}{cause}."
 
 

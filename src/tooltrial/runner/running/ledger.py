@@ -40,7 +40,7 @@ class Ledger:
     def recall(self, folder: RunFolder) -> None:
         """Count what the run had spent and found before it was resumed."""
         for trial in folder.attempts():
-            self.limits.add_spends(trial.spends)
+            self.limits.add_spends([*trial.spends, *trial.user_spends])
             self.faults.started_as_the_first(trial)
         for sheet in folder.score_sheets():
             self.limits.add_sheet(sheet)
@@ -113,7 +113,7 @@ class Limits:
         return max((1 - left / getattr(self._experiment, name) for name, left in self.left.items()), default=0.0)
 
     def add_trial(self, trial: Trial) -> None:
-        self.add_spends(trial.spends)
+        self.add_spends([*trial.spends, *trial.user_spends])
         has_budget = self._experiment.max_cost or self._experiment.max_tokens
         if has_budget and trial.end == "answered" and trial.usage is None:
             self.stop(f"The arm '{trial.arm}' reports no token usage, so --max-cost and --max-tokens cannot be kept.")

@@ -13,6 +13,7 @@ from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
+from tooltrial.runner.running.simulated_user import UserModel
 from tooltrial.system.concurrency import gather_or_cancel, in_thread
 from tooltrial.system.errors import RunError, TooltrialError, describe
 from tooltrial.system.redaction import redact_message, redact_settings
@@ -35,6 +36,7 @@ class OpenArms:
     served_tools: dict[str, Sequence[ToolDefinition]] = field(default_factory=dict)
     """By arm, before filters."""
     tracer: Tracer = NO_TRACER
+    user: UserModel | None = None
 
 
 @asynccontextmanager
@@ -65,6 +67,9 @@ async def open_arms(
             for arm in plan.arms.values() if with_models else ():
                 await gateways.open(arm)
                 arms.agents[arm.name] = await cleanup.enter_async_context(started_agent(arm))
+            if with_models and (user_model := plan.experiment.user_model_id):
+                await gateways.to(user_model).open()
+                arms.user = UserModel(gateways.to(user_model))
             for arm in with_tools:
                 if arm not in apart:
                     await _list_tools(arms, arm)

@@ -53,7 +53,7 @@ class Recording:
         return self._replies[number]
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
-        recorded = next((one for one in self.trial.calls if (one.turn, one.id) == (call.turn, call.id)), None)
+        recorded = next((one for one in self.trial.calls if (one.turn, one.id) == (self._asked - 1, call.id)), None)
         if recorded is None or (recorded.status == "unfinished" and self.trial.end == "step_limit"):
             raise RunError(f"{self._run} did not record the call to {call.tool} in task '{self.trial.task_id}'.")
         if recorded.status == "unfinished":

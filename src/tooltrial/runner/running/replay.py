@@ -23,6 +23,7 @@ from tooltrial.runner.planning.arms import examples_from
 from tooltrial.runner.planning.overrides_file import overrides_of
 from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
 from tooltrial.runner.running import resume
+from tooltrial.runner.running.conversations import recorded_user
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.recording import ComparedLive, Recording
 from tooltrial.runner.running.trials import Equipment, live_equipment, run_trial
@@ -41,6 +42,8 @@ def replay_plan(given: Experiment) -> Plan:
     folder = RunFolder(str(given.replay))
     experiment = resume.with_stored_settings(given, folder.info.experiment, except_for=_NOT_INHERITED)
     experiment.concurrency = experiment.concurrency or 8
+    if experiment.user_model_id != folder.info.experiment.user_model_id:
+        raise InputError(f"{folder.path} recorded no simulated user {experiment.user_model_id}.")
     if experiment.tasks is None:
         ran = {trial.task_id for trial in folder.attempts()}
         experiment.tasks = [task for task in folder.tasks.values() if task.id in ran]
@@ -113,7 +116,9 @@ class Replay:
             raise RunError(
                 f"{self._folder.path} did not record task '{key.task_id}' on the arm '{key.arm}', repeat {key.repeat}."
             )
-        recorded = self._recorded[key].trial
+        recorded, task = self._recorded[key].trial, self._arms.plan.tasks[key.task_id]
+        if not resume.is_unchanged(_script_of(self._recorded[key].task), _script_of(task)):
+            raise RunError(f"{self._folder.path} recorded task '{task.id}' with other turns, or another user.")
         if key.arm not in self._arms.agents or recorded.end in LOST_ENDS or not recorded.turns:
             trial = _copy_of(recorded)  # it made no request that we could make again
         else:
@@ -127,7 +132,7 @@ class Replay:
         task, grader, judge = plan.tasks[trial.task_id], plan.grader, plan.experiment.judge_model_id
         sheet = await grader.grade(task, trial, self._arms.infos[trial.arm], _AbsentJudge(judge) if judge else None)
         judged = {scorer.name for scorer in grader.scorers if scorer.needs_judge}
-        if (primary := grader.primary(task)) and primary.needs_judge:
+        if any(primary and primary.needs_judge for primary in grader.primaries(task)):
             judged.add(CORRECT_ANS)
         kept = {name for name, score in recorded.scores.items() if score.masked or score.reviewed}
         if resume.is_unchanged(recorded.task, task):
@@ -139,13 +144,22 @@ class Replay:
     async def _equipment(self, recorded: Trial, arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[Equipment]:
         async def recall_evidence(trial: Trial) -> None:
             trial.evidence = recorded.evidence
+            for exchange, then in zip(trial.exchanges, recorded.exchanges, strict=False):
+                exchange.evidence = then.evidence
 
         recording = Recording(recorded, self._folder.info.arm(recorded.arm), self._folder.path)
+        user = recorded_user(recorded) if recorded.exchanges else None
         if self._is_live:
             async with live_equipment(arms, task, arm) as live:
-                yield Equipment(recording, ComparedLive(recording, live.toolbox), live.observe)
+                yield Equipment(
+                    recording,
+                    ComparedLive(recording, live.toolbox),
+                    live.observe,
+                    check_turn=live.check_turn,
+                    user=user,
+                )
         else:
-            yield Equipment(recording, recording, recall_evidence)
+            yield Equipment(recording, recording, recall_evidence, user=user)
 
 
 class _AbsentJudge:
@@ -154,6 +168,10 @@ class _AbsentJudge:
 
     async def ask(self, system: str, prompt: str) -> JudgeReply:
         return JudgeReply(None, "A replay asks no judge, and the run recorded no verdict on this.")
+
+
+def _script_of(task: Task) -> list[object]:
+    return [task.user, *(turn.question for turn in task.turns or ())]
 
 
 def _copy_of(recorded: Trial) -> Trial:

@@ -21,7 +21,7 @@ from tooltrial.system.redaction import MASK, same_but_for_masks
 
 _MEASUREMENT_SETTINGS = (
     *("set", "recursions", "timeout", "tool_timeout", "repeats", "seed", "fresh_servers", "prices"),
-    *("judge_model_id", "metrics", "until_decided", "replay", "live"),
+    *("judge_model_id", "user_model_id", "metrics", "until_decided", "replay", "live"),
 )
 
 

@@ -19,8 +19,10 @@ _REPLY_WIDTH = 4000
 _OWN_NAME = re.compile(r"\A[\s*]*+(?:user|you)\**:\**", re.IGNORECASE)
 _OTHERS_LINES = re.compile(r"(?:\A|\n)[\s*]*+assistant\**:.*", re.IGNORECASE | re.DOTALL)
 _DONE = re.compile(r"\A\W*+DONE\b\W*|(?<=[.!\n])[^\w.!\n]*+DONE\W*\Z")  # not as in "Set it to DONE"
-_PARTING = {"done", "thanks", "thank", "bye", "goodbye"}
-_PLEASANTRIES = _PARTING | set("you so very much for your the help that s is it all i m needed great perfect".split())
+_PARTING = re.compile("done|thanks?|(good)?bye")
+_PLEASANTRY = re.compile(
+    f"{_PARTING.pattern}|you|so|very|much|for|your|the|help|that|i?s|it|all|i|m|needed|great|perfect"
+)
 
 
 class UserModel:
@@ -38,8 +40,8 @@ class UserModel:
         if completion.signals.fatal:
             raise RunError(f"The simulated user cannot be used: {completion.signals.fatal}")
         if completion.text is None:
-            end = completion.signals.outage
-            raise NoAnswer("outage" if end else "harness_error", f"The simulated user failed: {completion.error}")
+            is_down = completion.signals.outage is not None
+            raise NoAnswer("outage" if is_down else "harness_error", f"The simulated user failed: {completion.error}")
         return next_message(completion.text, was_asked=bool(re.search("[?？]", talk[-1][1])))
 
 
@@ -51,7 +53,7 @@ def next_message(written: str, *, was_asked: bool) -> str | None:
         raise NoAnswer("harness_error", f"The simulated user {fault}.")
     words = set(re.findall(r"\w+", text.lower()))
     # Thanks would draw a "You're welcome", which would then be the reply that is graded.
-    if words & _PARTING and words <= _PLEASANTRIES:
+    if any(map(_PARTING.fullmatch, words)) and all(map(_PLEASANTRY.fullmatch, words)):
         return None
     if _DONE.search(text):  # "Yes, go ahead. DONE" must still reach an agent that waits for it
         return _DONE.sub("", text).strip() if was_asked else None

@@ -15,6 +15,7 @@ from tooltrial.records.arm import Arm
 from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial, TrialKey
+from tooltrial.runner.running.conversations import User, converse, scripted_user
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.state import TaskState
 from tooltrial.system.errors import RunError, describe
@@ -38,6 +39,8 @@ class Equipment:
     startup_seconds: float = 0.0
     check_turn: Callable[[Task, Trial], Awaitable[None]] = _no_checks
     """Stores in a turn of a conversation, given as a trial, the results of that turn's `check_calls`."""
+    user: User | None = None
+    """The simulated one."""
     sandbox: Sandbox | None = None
 
 
@@ -49,7 +52,7 @@ async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[
         async with arms.pool.toolbox(arm, stage.servers) as toolbox:
             startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
             given = Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
-            given = replace(given, sandbox=stage.sandbox)
+            given = replace(given, user=arms.user if task.user else None, sandbox=stage.sandbox)
             if state is None:
                 yield given
                 return
@@ -83,7 +86,9 @@ async def run_trial(
                 history=task.history or (),
                 sandbox=given.sandbox,
             )
-            await arms.agents[arm.name].play(episode, experiment.timeout, arms.tracer)
+            play = partial(arms.agents[arm.name].play, timeout=experiment.timeout, tracer=arms.tracer)
+            user = scripted_user if task.turns else given.user
+            await (converse(task, episode, user, play, given.check_turn) if user else play(episode))
             if trial.timing is not None:
                 trial.timing.startup = given.startup_seconds
             await given.observe(trial)
