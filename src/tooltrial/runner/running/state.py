@@ -44,7 +44,7 @@ class TaskState:
                 if self._hooks:
                     await self._hooks.run("teardown", self._task)
             except HookFailed as failure:
-                self._warn(f"A teardown failed, so later trials may have met what it left. {failure}")
+                self._warn_once("A teardown failed, so later trials may have met what it left.", str(failure))
 
     @asynccontextmanager
     async def set_up(self, toolbox: ArmTools) -> AsyncIterator[None]:
@@ -68,9 +68,7 @@ class TaskState:
         """Before anything looks at the state, and before the next trial sets its own up."""
         seconds = max(self._arms.plan.experiment.tool_timeout, _LEAST_SECONDS_FOR_WRITES)
         for tool in await self._toolbox.writes.finish(seconds):
-            self._warn(
-                f"A call to {tool} still ran {seconds:g} s after its agent had ended, and may have written later."
-            )
+            self._warn_once(f"A call still ran {seconds:g} s after its agent, and may have written later:", f"{tool}.")
 
     async def check_turn(self, turn: Task, trial: Trial) -> None:
         """Makes the checks of one turn of a conversation, which is given as a task and a trial of its own."""
@@ -105,10 +103,9 @@ class TaskState:
             raise TooltrialError(f"The check call {show_call(wanted)} gave over {MAX_CHECK_CHARACTERS:,} characters.")
         return MadeCall(tool=wanted.tool, args=wanted.args, result=call.result, failed=call.status == "error")
 
-    def _warn(self, text: str) -> None:
-        """The first of each kind: those that follow differ in a task's details."""
-        if not any(known[:20] == text[:20] for known in self._arms.warnings):
-            self._arms.warnings.append(redact_message(text))
+    def _warn_once(self, text: str, first_case: str) -> None:
+        if not any(known.startswith(text) for known in self._arms.warnings):
+            self._arms.warnings.append(f"{text} {redact_message(first_case)}")
 
 
 def tool_for(call: SetupCall, tools: Sequence[ToolDefinition]) -> ToolDefinition:
