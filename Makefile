@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 TEST_EXTRAS := dev,local,nli,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray,tune
+ISOLATED := cluster or (coding and test_real_)
 
 .PHONY: install demo test quick lint
 
@@ -14,11 +15,11 @@ demo: .venv/.installed-local
 	@echo "  $(BIN)/tooltrial --benchmark --arms mcp,none"
 
 # Tests start the command hundreds of times, and where Python may not cache bytecode each start would compile it.
-# Ray reaches out by itself, so the cluster's tests run apart, with no network.
+# Ray and the coding agents reach out by themselves, so their tests run apart, with no network.
 test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest -n 2 --dist loadfile -k 'not cluster' $(TESTS)
-	$(if $(TESTS),,tests/support/isolated $(BIN)/python -m pytest -k cluster)
+	$(BIN)/python -m pytest -n 2 --dist loadfile -k 'not ($(ISOLATED))' $(TESTS)
+	$(if $(TESTS),,tests/support/isolated $(BIN)/python -m pytest -k '$(ISOLATED)')
 
 quick: lint
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --quick $(TESTS)

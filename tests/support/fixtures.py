@@ -69,5 +69,26 @@ def ray_installed():
     """Ray reaches out by itself, so it starts only where it can reach nothing."""
     if find_spec("ray") is None:
         pytest.skip("Ray is absent: pip install '.[ray]'")
+    _skip_unless_isolated("Ray")
+
+
+@pytest.fixture(scope="session")
+def coding_programs(tmp_path_factory):
+    """Puts our own copies of claude, codex and gemini first on the PATH. Like Ray, they reach out by themselves."""
+    packages = ROOT / "tests/npm-agents/node_modules"
+    # Claude Code's own launcher is put in place by an install script, which we do not run.
+    claude = next(packages.glob("@anthropic-ai/claude-code-*/claude"), None)
+    if not (shutil.which("node") and claude):
+        pytest.skip("the coding agents are absent: npm install --no-package-lock --ignore-scripts in tests/npm-agents")
+    _skip_unless_isolated("A coding agent")
+    folder = tmp_path_factory.mktemp("programs")
+    for program in (claude, packages / ".bin/codex", packages / ".bin/gemini"):
+        (folder / program.name).symlink_to(program)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        yield folder
+
+
+def _skip_unless_isolated(what):
     if any(stats.isup and name != "lo" for name, stats in psutil.net_if_stats().items()):
-        pytest.skip("Ray is started only in a network namespace: `make test` makes one with unshare and ip")
+        pytest.skip(f"{what} is started only in a network namespace: `make test` makes one with unshare and ip")

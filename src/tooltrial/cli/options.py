@@ -129,7 +129,7 @@ agent_options = _together(
 )
 
 run_options = _together(
-    _option("--agent", "URL|module:object", "Your own agent, as the arm 'agent'."),
+    _option("--agent", "AGENT", "claude-code, codex or acp:COMMAND in every arm; or yours, by URL or module:object."),
     agent_options,
     _option("--repeats", "N", "Trials per task and arm. Default: 1.", type=int),
     _option("--seed", "N", "Seeds the order of trials. Default: 0.", type=int),

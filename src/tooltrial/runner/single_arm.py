@@ -47,6 +47,8 @@ async def start_planned_arm(plan: Plan, notice: Callable[[str], None]) -> AsyncI
     for warning in plan.warnings:
         notice(warning)
     ((arm,), (env,)), experiment = (plan.arms.values(), plan.envs.values()), plan.experiment
+    if arm.is_coding:
+        raise InputError(f"The agent {arm.agent} runs only in a benchmark: add --benchmark.")
     limits = AgentLimits(experiment.recursions, experiment.timeout, experiment.tool_timeout)
     async with env.open([]), env.stage(None, arm) as world:
         staged = arm.model_copy(update={"servers": list(world.servers)})

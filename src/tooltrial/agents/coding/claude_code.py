@@ -11,6 +11,7 @@ from tooltrial.agents.deployed.reported_calls import reported_call, result_text
 from tooltrial.models.anthropic import ANTHROPIC
 from tooltrial.records.trial import NoAnswer, Turn
 from tooltrial.records.usage import Usage
+from tooltrial.system.retries import MAX_RETRY_AFTER_SECONDS
 
 _QUIET = (
     *("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY"),
@@ -54,6 +55,7 @@ class ClaudeCode(CodingAgent):
         is_token = setup.endpoint.key_source == "ANTHROPIC_AUTH_TOKEN"
         env = {
             **dict.fromkeys(_QUIET, "1"),
+            "CLAUDE_CODE_MAX_RETRIES": "7",  # as for our own agent
             **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
             "MCP_TOOL_TIMEOUT": str(NO_LIMIT_SECONDS * 1000),
             "ANTHROPIC_BASE_URL": setup.endpoint.url,
@@ -67,9 +69,7 @@ class ClaudeCode(CodingAgent):
         stream, result = _Stream(transcript), None
         async for event in program.events(transcript.trial.messages[-1].text):
             if event.get("subtype") == "api_retry":
-                status = event.get("error_status")
-                self.stop_if_fatal(status, f"HTTP {status} ({event.get('error')}).")
-                transcript.episode.clock.credit(event.get("retry_delay_ms", 0) / 1000)
+                self._note_retry(event, transcript)
             elif event.get("type") == "result":
                 result = event
                 transcript.book_total(_usage(total, _TOTALS) for total in event.get("modelUsage", {}).values())
@@ -85,6 +85,15 @@ class ClaudeCode(CodingAgent):
         if result.get("is_error"):
             raise self.refusal(transcript, result.get("api_error_status"), said or str(result.get("subtype")))
         return said
+
+    def _note_retry(self, event: Event, transcript: Transcript) -> None:
+        """Its wait is nobody's latency, and does not run down the time limit."""
+        status, pause = event.get("error_status"), event.get("retry_delay_ms", 0) / 1000
+        message = f"HTTP {status} ({event.get('error')})."
+        self.stop_if_fatal(status, message)
+        if pause > MAX_RETRY_AFTER_SECONDS:
+            raise self.refusal(transcript, status, f"{message} It was told to wait {pause:.0f} s.")
+        transcript.episode.clock.credit(pause)
 
 
 class _Stream:

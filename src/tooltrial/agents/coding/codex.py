@@ -19,10 +19,12 @@ from tooltrial.system.concurrency import first_to_end
 _QUIET = ("check_for_update_on_startup", "analytics.enabled", "feedback.enabled")
 # These fetch from OpenAI's own services, or would retry a dead endpoint for as long as the trial lasts.
 _FEATURES_OFF = ("apps", "plugins", "unbounded_connection_retries")
-_BUILTIN_FEATURES = ("shell_tool", "view_image", "image_generation", "multi_agent", "goals", "sleep_tool")
+_BUILTIN_FEATURES = ("shell_tool", "view_image", "image_generation", "goals", "sleep_tool")
 _NOT_BUILTIN_CALLS = ("agent_message", "reasoning", "mcp_tool_call", "error", "todo_list")
 _NOT_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code")
 _STATUS = re.compile(r"status:? (\d{3})\b")
+# Where a message names no status: a 400 is given as the provider's bare JSON, and some failures in Codex's own words.
+_IMPLIED_STATUS = {402: re.compile(r"Quota exceeded"), 400: re.compile(r"\{|Incomplete response|.*context window")}
 _POLL_SECONDS = 0.1
 
 Event = dict[str, Any]
@@ -43,6 +45,7 @@ class Codex(CodingAgent):
             **{f"model_providers.ours.{key}": value for key, value in provider.items()},
             "approval_policy": "never",
             "web_search": "disabled",
+            "agents.enabled": None if self.has_builtin_tools else False,
             "shell_environment_policy.exclude": ["OPENAI_API_KEY"],
             "developer_instructions": self.arm.system_prompt or None,
             "model_reasoning_effort": self.arm.model_settings.get("reasoning_effort"),
@@ -90,6 +93,7 @@ class _SessionLog:
     def __init__(self, transcript: Transcript, setup: Setup) -> None:
         self._transcript, self._setup = transcript, setup
         self._read_up_to: dict[Path, int] = {}
+        self._responses: set[str] = set()
 
     async def follow(self) -> str:
         while True:
@@ -99,8 +103,10 @@ class _SessionLog:
     def read(self, *, keep_limits: bool = True) -> None:
         for record in self._new_records():
             match record:
-                case {"type": "token_usage_record", "payload": {"usage": usage}}:
-                    self._transcript.turn(_usage(usage))
+                case {"type": "token_usage_record", "payload": {"response_id": id, "usage": usage}}:
+                    if id not in self._responses:  # a subagent's log may begin with a copy of its parent's
+                        self._responses.add(id)
+                        self._transcript.turn(_usage(usage))
                 case {"type": "response_item", "payload": {"type": str(kind)}} if kind.endswith("_output"):
                     if keep_limits:
                         self._keep_limits()
@@ -131,7 +137,9 @@ def _read_item(item: Event, has_ended: bool, transcript: Transcript) -> None:
 
 
 def _status_in(message: str) -> int | None:
-    return int(found[1]) if (found := _STATUS.search(message)) else None
+    if found := _STATUS.search(message):
+        return int(found[1])
+    return next((status for status, words in _IMPLIED_STATUS.items() if words.match(message)), None)
 
 
 def _usage(counts: Event) -> Usage:

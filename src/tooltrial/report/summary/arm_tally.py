@@ -10,7 +10,7 @@ from tooltrial.eval_functions.calls.scorers import lacks_call, lacks_label
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, TOOL_SELECTION
-from tooltrial.records.trial import LOST_ENDS, Timing, ToolCall, Trial
+from tooltrial.records.trial import BUILTIN, LOST_ENDS, Timing, ToolCall, Trial
 from tooltrial.report.changes.tools import estimated_tokens
 from tooltrial.report.numbers import counted
 from tooltrial.report.summary import measures
@@ -220,6 +220,7 @@ class _Spend:
         self._arm_definition_tokens = estimated_tokens(info.tools)
         self._definition_tokens = floats()
         self._spent_on_definitions = 0
+        self._sends_all_definitions = not info.arm.is_coding
         self._own, self._inner, self._all, self._graded = SpendTally(), SpendTally(), SpendTally(), SpendTally()
         self._valid_own, self._valid_inner, self._valid_trials = SpendTally(), SpendTally(), 0
 
@@ -244,6 +245,7 @@ class _Spend:
 
     def figures(self, trials: int, right: int) -> dict[str, Any]:
         total = self._all.total()
+        own_input = self._own.input_tokens if self._sends_all_definitions else None
         valid, valid_inner = self._valid_own, self._valid_inner.total().tokens
         return {
             "input_tokens": ratio(valid.input_tokens, self._valid_trials),
@@ -256,7 +258,7 @@ class _Spend:
             "total_tokens": total.tokens,
             "tokens_complete": total.tokens_complete,
             "tool_definition_tokens": round(mean(self._definition_tokens) or self._arm_definition_tokens) or None,
-            "tool_definition_share": ratio(self._spent_on_definitions or None, self._own.input_tokens or 0),
+            "tool_definition_share": ratio(self._spent_on_definitions or None, own_input or 0),
             "cost_usd": total.cost_usd,
             "cost_complete": total.cost_complete,
             "cost_per_task": ratio(total.cost_usd, trials),
@@ -267,6 +269,7 @@ class _Spend:
 class _Calls:
     def __init__(self, info: ArmInfo) -> None:
         self._info = info
+        self._builtin_calls = self._finding = self._using = 0
         # A tool of None stands for its whole server. What was never called is listed too: that is a finding.
         self._tallies: defaultdict[tuple[str, str | None], CallTally] = defaultdict(CallTally)
         for tool in info.tools:
@@ -274,6 +277,10 @@ class _Calls:
             self._tallies[tool.server, None] = CallTally()
 
     def add(self, trial: Trial) -> None:
+        if self._info.arm.is_coding:
+            self._builtin_calls += sum(call.backend == BUILTIN for call in trial.calls)
+            self._finding += bool(trial.found_tools)
+            self._using += any(call.server for call in trial.calls)
         calls: defaultdict[tuple[str, str | None], list[ToolCall]] = defaultdict(list)
         for call in trial.calls:
             calls[call.server, call.tool].append(call)
@@ -286,9 +293,13 @@ class _Calls:
         uses = [tally.use(server, tool, trials) for (server, tool), tally in self._tallies.items()]
         tools = sorted((use for use in uses if use.tool is not None), key=lambda use: -use.calls)
         calls = sum(use.calls for use in tools)
+        is_coding = self._info.arm.is_coding
         return {
             "tool_calls": calls,
-            "tool_calls_per_task": ratio(calls, trials) if self._info.has_tools else None,
+            "tool_calls_per_task": ratio(calls, trials) if self._info.has_tools or is_coding else None,
+            "builtin_calls": self._builtin_calls if is_coding else None,
+            "trials_finding_tools": self._finding if is_coding and self._info.has_tools else None,
+            "trials_using_tools": self._using if is_coding and self._info.has_tools else None,
             "tool_failure_rate": ratio(sum(use.failures for use in tools), calls),
             "tools": tools,
             "servers": [use for use in uses if use.tool is None and use.server],

@@ -122,6 +122,11 @@ class ArmSummary(BaseModel):
     tool_calls: int
     tool_calls_per_task: float | None
     tool_failure_rate: float | None
+    builtin_calls: int | None = None
+    """For a coding agent: those of `tool_calls` that went to its own tools."""
+    trials_finding_tools: int | None = None
+    trials_using_tools: int | None = None
+    """For a coding agent with servers: the trials in which it listed their tools, and in which it called one."""
     tools: list[ToolUse]
     servers: list[ToolUse]
     confusions: list[Confusion]

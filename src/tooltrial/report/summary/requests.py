@@ -14,7 +14,8 @@ class RequestTally:
 
     def __init__(self, pair: Pair, info: RunInfo) -> None:
         self.pair = pair
-        self._has_requests = not any(info.arm(name).arm.is_outside for name in (pair.arm, pair.baseline))
+        arms = [info.arm(name).arm for name in (pair.arm, pair.baseline)]
+        self._has_requests = not any(arm.is_outside or arm.is_coding for arm in arms)
         self._all_hashed = True
 
     @property

@@ -41,6 +41,10 @@ def share(part: int, whole: int) -> str:
     return f"{numbers.percent(part / whole)} ({numbers.count(part)} of {numbers.count(whole)})"
 
 
+def of_trials(part: int | None, arm: ArmSummary) -> str:
+    return UNKNOWN if part is None else share(part, arm.trials)
+
+
 def _scores(summary: Summary) -> Lines:
     yield "Accuracy", lambda arm: UNKNOWN if arm.accuracy is None else share(arm.right, arm.graded_trials)
     yield "  95% interval", lambda arm: numbers.interval(arm.accuracy_ci, numbers.percent)
@@ -122,7 +126,10 @@ def _calls(summary: Summary) -> Lines:
     def failed(use: ToolUse) -> str:
         return share(use.failures, use.calls)
 
+    yield "Found the tools", lambda arm: of_trials(arm.trials_finding_tools, arm)
+    yield "Used the tools", lambda arm: of_trials(arm.trials_using_tools, arm)
     yield "Calls per task", lambda arm: numbers.count(arm.tool_calls_per_task)
+    yield "  built-in", lambda arm: UNKNOWN if arm.builtin_calls is None else share(arm.builtin_calls, arm.tool_calls)
     for server in dict.fromkeys(use.server for arm in summary.arms.values() for use in arm.servers):
         yield f"  {server} adoption", _of(server, servers, lambda use: numbers.percent(use.adoption))
         yield f"  {server} failures", _of(server, servers, failed)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
-from tooltrial.records.trial import Trial
+from tooltrial.records.trial import BUILTIN, Trial
 from tooltrial.report.summary import measures
 from tooltrial.system.terminal import printable
 
@@ -58,6 +58,8 @@ COLUMNS = {
     "cluster": _TEXT,
     "doubtful": _TRUTH,
     "read_from": _TEXT,
+    "builtin_calls": _WHOLE,
+    "found_tools": _TRUTH,
 }
 """With their pandas types. A column for each further scorer follows."""
 
@@ -104,10 +106,13 @@ def _further_columns(scorers: Iterable[str]) -> dict[str, str]:
 
 def _rows(folder: RunFolder, further: dict[str, str]) -> Iterator[Sequence[object]]:
     has_tools = {info.arm.name: info.has_tools for info in folder.info.arms}
+    coding = {info.arm.name for info in folder.info.arms if info.arm.is_coding}
     for result in folder.results():
         trial = result.trial
         row = _task_cells(result) | _trial_cells(trial) | _spend_cells(trial) | _time_cells(trial)
         row |= _score_cells(result, has_tools=has_tools[trial.arm])
+        if trial.arm in coding:
+            row["builtin_calls"] = sum(call.backend == BUILTIN for call in trial.calls)
         yield [*map(row.get, COLUMNS), *(_score(result, name) for name in further.values())]
 
 
@@ -138,6 +143,7 @@ def _trial_cells(trial: Trial) -> dict[str, Any]:
         "tool_errors": sum(map(measures.call_failed, trial.calls)),
         "turns": len(trial.turns),
         "replayed": trial.replayed,
+        "found_tools": trial.found_tools,
     }
     if trial.calls:
         first = trial.calls[0]

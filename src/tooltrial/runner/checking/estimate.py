@@ -22,7 +22,7 @@ _BYTES_PER_TOKEN = 4
 class Estimate:
     trials: int
     usage: Usage | None
-    """None for an outside agent."""
+    """None for an outside or a coding agent, whose prompts we do not know."""
     cost_usd: float | None
 
 
@@ -35,7 +35,7 @@ async def estimate(plan: Plan, progress: Progress) -> dict[str, Estimate]:
 
 def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
     arm, repeats = info.arm, plan.experiment.repeats
-    if not arm.model:
+    if not arm.model or arm.is_coding:
         return Estimate(len(plan.tasks) * repeats, None, None)
     prefix, requests = _prefix_tokens(info), []
     base_url = arm.model_settings.get("base_url")

@@ -5,6 +5,7 @@ from itertools import product
 
 from tooltrial.agents.base import AGENTS
 from tooltrial.envs.base import Finding
+from tooltrial.models.prices import cost_of
 from tooltrial.records.state import CheckCall
 from tooltrial.records.usage import Usage
 from tooltrial.runner.running.open_arms import OpenArms
@@ -25,11 +26,16 @@ def refuse_bad_set_up(opened: OpenArms) -> None:
         more = [f"`tooltrial check` lists all {len(problems)}."] if len(problems) > _NAMES_SHOWN else []
         raise InputError("\n".join([*lines, *more]))
     if opened.plan.experiment.max_cost is not None:
-        for gateway in opened.gateways.values():
-            if gateway.cost(Usage(input_tokens=1, output_tokens=1)) is None:
-                raise InputError(
-                    f"--max-cost needs a price for {gateway.model_id}: give one with --price, or use --max-tokens."
-                )
+        for model in _unpriced_models(opened):
+            raise InputError(f"--max-cost needs a price for {model}: give one with --price, or use --max-tokens.")
+
+
+def _unpriced_models(opened: OpenArms) -> Iterator[str]:
+    some, prices = Usage(input_tokens=1, output_tokens=1), opened.plan.experiment.prices
+    yield from (gateway.model_id for gateway in opened.gateways.values() if gateway.cost(some) is None)
+    for arm in opened.plan.arms.values():
+        if arm.is_coding and cost_of(arm.model, some, prices, arm.model_settings.get("base_url")) is None:
+            yield arm.model
 
 
 def forgetful_agents(opened: OpenArms) -> Iterator[Finding]:
@@ -84,7 +90,7 @@ def provider_refusals(opened: OpenArms) -> Iterator[Finding]:
     from tooltrial.models.tool_checks import provider_problems
 
     for name, info in opened.infos.items():
-        if info.arm.model:
+        if info.arm.model and not info.arm.is_coding:  # that makes its own requests
             problems = provider_problems(info.arm.model, info.tools, info.arm.model_settings.get("base_url"))
             yield from (Finding("error", f"Arm '{name}'", text) for text in problems)
 

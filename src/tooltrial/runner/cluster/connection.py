@@ -34,6 +34,8 @@ _LOCAL_TOKEN = secrets.token_hex(32)  # one for the process, because Ray reads i
 def refuse_unfit(plan: Plan, address: str) -> None:
     if plan.hooks:
         raise InputError("--hooks run on this machine, one trial at a time. Leave out --ray.")
+    if coding := next((arm for arm in plan.arms.values() if arm.is_coding), None):
+        raise InputError(f"The agent {coding.agent} runs only on this machine. Leave out --ray.")
     require_extra("ray", "ray", purpose="--ray")
     if address != LOCAL:
         _host_and_port(address)

@@ -9,7 +9,7 @@ from tooltrial.records.run_info import RunInfo
 from tooltrial.records.run_writer import RunWriter
 from tooltrial.records.score import ScoreSheet
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
-from tooltrial.records.usage import Spend
+from tooltrial.records.usage import Spend, known_cost, known_usage
 from tooltrial.report.summary.stopping import Stopping
 from tooltrial.runner.running.faults import Faults
 from tooltrial.runner.running.open_arms import OpenArms
@@ -32,6 +32,7 @@ class Ledger:
         self._stopping = Stopping(info) if plan.experiment.until_decided else None
         self._undecided_tasks = list(reversed(plan.tasks))
         self._waiting: dict[str, list[Result]] = {}
+        opened.over_budget = self._over_budget
 
     @property
     def is_decided(self) -> bool:
@@ -70,6 +71,11 @@ class Ledger:
     async def close(self) -> None:
         await self._store(self.faults.at_the_end())
 
+    def _over_budget(self, trial: Trial) -> str | None:
+        reason = self.limits.reached_with(trial)
+        self.unstarted |= reason is not None
+        return reason
+
     async def _store(self, trials: list[Trial]) -> list[Result]:
         for trial in trials:  # before grading, which can be slow or fail: a trial is already paid for
             self._writer.add_trial(trial)
@@ -93,7 +99,7 @@ class Ledger:
 
 
 class Limits:
-    """Reasons to stop a run before its last trial. Trials in flight still finish."""
+    """Reasons to stop a run before its last trial. Trials in flight still finish, unless their agent asks."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.reason: str | None = None
@@ -101,6 +107,7 @@ class Limits:
         self._cost = 0.0
         self._tokens = 0
         self._lost_in_a_row: Counter[str] = Counter()
+        self._in_flight: dict[str, Trial] = {}
 
     @property
     def left(self) -> dict[str, float]:
@@ -113,6 +120,7 @@ class Limits:
         return max((1 - left / getattr(self._experiment, name) for name, left in self.left.items()), default=0.0)
 
     def add_trial(self, trial: Trial) -> None:
+        self._in_flight.pop(trial.id, None)
         self.add_spends([*trial.spends, *trial.user_spends])
         has_budget = self._experiment.max_cost or self._experiment.max_tokens
         if has_budget and trial.end == "answered" and trial.usage is None:
@@ -130,11 +138,24 @@ class Limits:
         for spend in spends:
             self._cost += spend.cost_usd or 0.0
             self._tokens += spend.usage.total_tokens if spend.usage else 0
+        self.stop(self._reached(self._cost, self._tokens))
+
+    def reached_with(self, trial: Trial) -> str | None:
+        """The budget that is used up, counting what this trial and the others that asked have spent so far."""
+        self._in_flight[trial.id] = trial
+        spends = [spend for running in self._in_flight.values() for spend in running.spends]
+        tokens = usage.total_tokens if (usage := known_usage(spends)) else 0
+        reason = self._reached(self._cost + (known_cost(spends) or 0.0), self._tokens + tokens)
+        self.stop(reason)
+        return reason
+
+    def _reached(self, cost: float, tokens: int) -> str | None:
         max_cost, max_tokens = self._experiment.max_cost, self._experiment.max_tokens
-        if max_cost is not None and self._cost >= max_cost:
-            self.stop(f"The run reached --max-cost {max_cost:g}.")
-        if max_tokens is not None and self._tokens >= max_tokens:
-            self.stop(f"The run reached --max-tokens {max_tokens}.")
+        if max_cost is not None and cost >= max_cost:
+            return f"The run reached --max-cost {max_cost:g}."
+        if max_tokens is not None and tokens >= max_tokens:
+            return f"The run reached --max-tokens {max_tokens}."
+        return None
 
     def stop(self, reason: str | None) -> None:
         self.reason = self.reason or reason

@@ -1,6 +1,6 @@
 """Opens a plan's arms: their models, their servers and their agents."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -11,6 +11,7 @@ from tooltrial.backends.supervisor import ServerDown
 from tooltrial.models.gateway import Gateways
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.tools import ToolDefinition
+from tooltrial.records.trial import Trial
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.simulated_user import UserModel
@@ -36,6 +37,8 @@ class OpenArms:
     served_tools: dict[str, Sequence[ToolDefinition]] = field(default_factory=dict)
     """By arm, before filters."""
     tracer: Tracer = NO_TRACER
+    over_budget: Callable[[Trial], str | None] = lambda trial: None
+    """The ledger's answer, for an agent that asks in the middle of a trial."""
     user: UserModel | None = None
 
 

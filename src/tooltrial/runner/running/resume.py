@@ -160,6 +160,8 @@ def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
         yield "the prompt's few-shot examples changed"
     if not is_unchanged(*([arm.backend, arm.agent, arm.agent_options] for arm in (old.arm, new.arm))):
         yield f"the agent or backend of the arm '{new.arm.name}' changed"
+    if old.agent_version != new.agent_version:
+        yield f"the agent's version was {old.agent_version} and is now {new.agent_version}"
     if not is_unchanged(*([server.settings for server in info.arm.servers] for info in (old, new))):
         yield f"the servers or their settings changed in the arm '{new.arm.name}'"
     old_tools, new_tools = ({tool.alias: tool for tool in info.tools} for info in (old, new))

@@ -83,6 +83,7 @@ async def run_trial(
                 experiment.recursions,
                 arms.progress.call,
                 experiment.prices,
+                over_budget=arms.over_budget,
                 history=task.history or (),
                 sandbox=given.sandbox,
             )

@@ -10,6 +10,7 @@ from tooltrial.report.summary.model import ArmSummary, Rate, Seconds, Summary
 from tooltrial.report.views.html import filters, tables
 from tooltrial.report.views.html.filters import COSTLIEST, GRADED, MOST_TOKENS, SLOWEST, Filter
 from tooltrial.report.views.html.tables import AXIS, Cell, Link, Row, Table, arm_name, figure, heads, link, words
+from tooltrial.report.views.rows import of_trials
 
 Figures = Iterator[tuple[str, Cell]]
 """Each after the label of its row, which is led by two spaces where it is a part of the row above."""
@@ -89,6 +90,9 @@ def _calls(of: Filter, arm: ArmSummary, summary: Summary) -> Figures:
     calls = link(arm.tool_calls, of, filters.ANY_CALL, noun="call")
     yield "  per task", figure(numbers.count(arm.tool_calls_per_task), calls)
     yield "  failed", figure(numbers.percent(arm.tool_failure_rate), failed)
+    yield "  built-in", figure(numbers.count(arm.builtin_calls), None)
+    yield "Found the tools", figure(of_trials(arm.trials_finding_tools, arm), None)
+    yield "Used the tools", figure(of_trials(arm.trials_using_tools, arm), None)
 
 
 def _tokens(of: Filter, arm: ArmSummary, value: float | None) -> Cell:

@@ -44,6 +44,7 @@ def of_run(folder: RunFolder, summary: Summary) -> Provenance:
 def _arm_facts(info: ArmInfo) -> Iterator[tuple[str, str]]:
     arm, options = info.arm, info.sampling | info.arm.model_options
     yield from (("model", arm.model), ("agent", arm.agent), ("backend", arm.backend or ""))
+    yield "agent's version", info.agent_version or ""
     yield "sampling", _as_text(options) if options else ""
     yield "system prompt", arm.system_prompt
     yield "examples", "\n".join(f"{message.role}: {message.text}" for message in arm.examples if message.text)
