@@ -143,7 +143,7 @@ def test_the_example_runs_with_its_conversations(openai_server, example):
     def script(request):
         if request.system == "agent":
             return scripts[request.question] if request.tools else "Done."
-        return USER_ENDS if b"Done." in request.raw else "Bob."
+        return "DONE" if b"Done." in request.raw else "Bob."
 
     openai_server.script = script
     run = run_on(openai_server, system_prompt="agent", user_model_id=openai_server.model_id, **example)

@@ -18,9 +18,8 @@ _SPEAKS_OF_FAILURE = re.compile(
 
 
 def state_scorers(tasks: Iterable[Task], *, has_check_hook: bool) -> list[str]:
-    return [FINAL_STATE] * any(part.check_calls for task in tasks for part in task.parts) + [
-        HOOK_CHECK
-    ] * has_check_hook
+    has_check_calls = any(part.check_calls for task in tasks for part in task.parts)
+    return [FINAL_STATE] * has_check_calls + [HOOK_CHECK] * has_check_hook
 
 
 def values_met(check: CheckCall, made: MadeCall) -> list[bool]:
