@@ -75,9 +75,19 @@ set_up_options = _together(
         "--tasks", "FILE", "Tasks in place of the env's own: JSON, JSON Lines, YAML, CSV, TSV, xlsx or qa_pair XML."
     ),
     _option("--limit", "N", "Only the first N tasks.", type=int),
-    _option("--tools", "FILE.py", "Your functions, LangChain tools or FastMCP server, run natively and over MCP."),
+    _option(
+        "--tools",
+        "FILE.py",
+        "Your functions, LangChain tools or FastMCP server, run natively and over MCP. Or NAME=FILE.py, repeated.",
+        multiple=True,
+    ),
     _option("--python", "PATH", "The interpreter for --tools. Default: ours, or the project's .venv if ours fails."),
-    _option("--mcp-config", "FILE", "Your MCP servers (mcpServers JSON); they become the mcp arm."),
+    _option(
+        "--mcp-config",
+        "FILE",
+        "Your MCP servers (mcpServers JSON); they become the mcp arm. NAME=FILE, repeated, compares versions.",
+        multiple=True,
+    ),
     _option("--only-tools", "A,B", "Offer only these tools; * is a wildcard."),
     _option("--skip-tools", "A,B", "Leave these tools out."),
     _option("--tool-overrides", "FILE", "YAML with descriptions and instructions in place of the servers' own."),

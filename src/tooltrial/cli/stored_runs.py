@@ -7,16 +7,16 @@ from typing import Any
 import click
 
 from tooltrial.cli.display import Notices, stdout_console
-from tooltrial.cli.gate_options import OUTPUT_FILE, ci_file_options, gate_options
+from tooltrial.cli.gate_options import OUTPUT_FILE, ci_file_options, drop_options, gate_options
 from tooltrial.cli.options import config_option, experiment_from, scoring_options
 from tooltrial.cli.signals import run_until_signal
-from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report.changes.traffic import changes_between
 from tooltrial.report.gates.changes import check_change_gates
 from tooltrial.report.gates.thresholds import validate_gates
 from tooltrial.report.outputs import apply_gates, write_change_files, write_reports
 from tooltrial.report.views.terminal import print_gates, print_run_changes, print_summary
+from tooltrial.runner.planning.experiment_file import load_experiment
 from tooltrial.runner.run import export_env_files
 from tooltrial.system.terminal import printable
 
@@ -29,7 +29,7 @@ def report_command(run: Path, output: Path | None, **gate_settings: Any) -> None
     """Rebuild a run's reports from its folder, finished or not."""
     folder, console = RunFolder(run), stdout_console()
     # Only what is asked for now: the stored settings name gates and files of another day, or of another person.
-    asked = Experiment(repeats=folder.info.experiment.repeats, **gate_settings)
+    asked = load_experiment(repeats=folder.info.experiment.repeats, **gate_settings)
     summary = write_reports(folder, output)
     export_env_files(folder)
     arms = [info.arm for info in folder.info.arms]
@@ -44,15 +44,14 @@ def report_command(run: Path, output: Path | None, **gate_settings: Any) -> None
 @click.command("compare")
 @click.argument("old", type=click.Path(path_type=Path))
 @click.argument("new", type=click.Path(path_type=Path))
-@click.option("--fail-if-worse", is_flag=True, help="Exit with 1 on a significant drop. Few tasks seldom show one.")
-@click.option("--max-drop", type=float, metavar="POINTS", help="Exit with 1 unless a larger drop is ruled out.")
+@drop_options
 @ci_file_options
 def compare_command(
-    old: Path, new: Path, fail_if_worse: bool, max_drop: float | None, junit: Path | None, markdown: Path | None
+    old: Path, new: Path, fail_if_worse: bool | None, max_drop: float | None, junit: Path | None, markdown: Path | None
 ) -> None:
     """Pair two runs by task and arm: what was fixed, broken and changed."""
     changes, console = changes_between(RunFolder(old), RunFolder(new)), stdout_console()
-    gates = check_change_gates(changes, fail_if_worse=fail_if_worse, max_drop=max_drop)
+    gates = check_change_gates(changes, fail_if_worse=bool(fail_if_worse), max_drop=max_drop)
     print_run_changes(changes, console)
     print_gates(gates, console)
     write_change_files(changes, gates, junit=junit, markdown=markdown)

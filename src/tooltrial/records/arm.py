@@ -66,6 +66,12 @@ class Arm(BaseModel):
         return [model for model in named if model]
 
     @property
+    def is_version(self) -> bool:
+        """Whether it is `mcp:NAME` on servers of the user's."""
+        is_named = self.family == "mcp" and bool(self.variant) and "+" not in self.variant
+        return is_named and not all(spec.is_bundled for spec in self.servers)
+
+    @property
     def holds_objects(self) -> bool:
         return any(spec.objects for spec in self.servers)
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
 from tooltrial.records.task import Task
 from tooltrial.records.usage import Price
+from tooltrial.records.versions import are_texts, as_versions
 from tooltrial.system.checked import Checked
 
 NOT_STORED = "(an object, not stored)"
@@ -28,7 +29,7 @@ def _split_commas(names: object) -> object:
 
 def _path_or(kind: Any, called: str) -> BeforeValidator:
     def check(value: object) -> object:
-        if not isinstance(value, Path | str | None | kind):
+        if not (isinstance(value, Path | str | None | kind) or are_texts(value)):
             raise ValueError(f"give a path or {called}, not a {type(value).__name__}")
         return value
 
@@ -41,9 +42,13 @@ FilePath = Path | str
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Api = Literal["chat_completions", "responses"]
 # Objects are not stored: they may hold secrets, and no file could give them back.
-_AS_NOT_STORED = PlainSerializer(lambda value: value if isinstance(value, Path | str | None) else NOT_STORED)
+_AS_NOT_STORED = PlainSerializer(
+    lambda value: value if isinstance(value, Path | str | None) or are_texts(value) else NOT_STORED
+)
 Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED, _path_or(list | tuple, "a list of functions and tools")]
 McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED, _path_or(dict, "a dict")]
+McpConfigs = Annotated[FilePath | dict[str, Any] | list[str] | None, _AS_NOT_STORED, _path_or(dict, "a dict")]
+_OR_VERSIONS = BeforeValidator(as_versions)
 
 
 class _Section(Checked):
@@ -103,10 +108,11 @@ class Experiment(_Section):
     tasks: FilePath | list[Task] | None = None
     limit: int | None = Field(default=None, ge=1)
 
-    tools: Tools = None
+    tools: Annotated[Tools, _OR_VERSIONS] = None
     python: FilePath | None = None
     """The interpreter for `tools`."""
-    mcp_config: McpConfig = None
+    mcp_config: Annotated[McpConfigs, _OR_VERSIONS] = None
+    """This or `tools` may be versions: a list of `NAME=FILE`."""
     only_tools: Names = Field(default_factory=list)
     skip_tools: Names = Field(default_factory=list)
     tool_overrides: FilePath | None = Field(default=None, exclude_if=not_)
@@ -159,5 +165,8 @@ class Experiment(_Section):
 
     fail_under: dict[str, float] = Field(default_factory=dict)
     fail_over: dict[str, float] = Field(default_factory=dict)
+    fail_if_worse: bool | None = Field(default=None, exclude_if=lambda given: given is None)
+    max_drop: float | None = Field(default=None, ge=0, le=100, exclude_if=lambda given: given is None)
+    """Both gate each later version against the first."""
     junit: FilePath | None = None
     markdown: FilePath | None = None

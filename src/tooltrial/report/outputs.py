@@ -8,6 +8,7 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import RUN_FILE, SCORES_FILE, TASKS_FILE, TRIALS_FILE, RunFolder
 from tooltrial.report import numbers, sentences
 from tooltrial.report.changes.runs import RunChanges
+from tooltrial.report.gates.changes import check_version_gates
 from tooltrial.report.gates.failed_trials import failed_trials
 from tooltrial.report.gates.thresholds import check_gates
 from tooltrial.report.summary.build import summarise
@@ -49,7 +50,7 @@ def apply_gates(
 
     `further` are gates that the caller has checked, and that belong in the same files.
     """
-    gates = [*check_gates(summary, experiment), *further]
+    gates = [*check_gates(summary, experiment), *check_version_gates(summary, experiment), *further]
     if experiment.junit is not None:
         details = failed_trials(folder, [gate.arm for gate in gates if gate.arm and not gate.passed])
         _write_text(

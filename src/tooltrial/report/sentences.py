@@ -91,12 +91,14 @@ def pair_notes(pair: Pair) -> Iterator[str]:
         )
     elif pair.differing_tasks and pair.set_up_alike:
         yield f"{held}. On {numbers.count(pair.differing_tasks)}, the tools or their results differed between the arms."
+    if pair.versions and not pair.tool_changes:
+        yield "The tool definitions are the same."
     if pair.tool_changes:
         size = numbers.signed(sum(change.characters for change in pair.tool_changes), numbers.count)
-        listed = some([describe_change(change) for change in pair.tool_changes], "; ")
+        listed = "" if pair.versions else f": {some([describe_change(change) for change in pair.tool_changes], '; ')}"
         yield (
             f"From {pair.baseline} to {pair.arm}, the definitions of {numbers.counted(len(pair.tool_changes), 'tool')} "
-            f"differ, by {size} characters in all: {listed}."
+            f"differ, by {size} characters in all{listed}."
         )
     if pair.differences:
         yield f"They differ in: {', '.join(pair.differences)}."

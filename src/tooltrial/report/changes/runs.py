@@ -160,7 +160,8 @@ def _arm_changes(name: str, old: RunFolder, new: RunFolder) -> ArmChanges:
         settings_of(before.arm, old.info.experiment), settings_of(after.arm, new.info.experiment)
     )
     for server in (spec.name for spec in after.arm.servers):
-        hashes = {run.info.file_hashes.get(server) for run in (old, new)}
+        own = f"{after.arm.base_name}/{server}"
+        hashes = {run.info.file_hashes.get(own) or run.info.file_hashes.get(server) for run in (old, new)}
         if len(hashes - {None}) > 1:
             differences.append(f"the code of {server}")
     changes = tool_changes(before.tools, after.tools)

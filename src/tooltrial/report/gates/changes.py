@@ -1,15 +1,16 @@
-"""Gates on the change between two runs."""
+"""Gates on the change between two runs, or between two versions in one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from tooltrial.records.experiment import Experiment
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
-from tooltrial.report.changes.runs import ArmChanges, RunChanges
+from tooltrial.report.changes.runs import RunChanges
 from tooltrial.report.gates.thresholds import too_many_left_out
 from tooltrial.report.sentences import metric_label, withheld
 from tooltrial.report.summary.measures import ACCURACY
-from tooltrial.report.summary.model import Comparison, GateResult
+from tooltrial.report.summary.model import Comparison, GateResult, Summary
 from tooltrial.system.errors import InputError
 
 
@@ -19,33 +20,55 @@ def check_change_gates(
     """For every arm but the control. `max_drop` is in points."""
     if max_drop is not None and not (math.isfinite(max_drop) and 0 <= max_drop <= 100):
         raise InputError("The largest drop that is allowed is a number of points, from 0 to 100.")
-    limits = [*([None] if fail_if_worse else []), *([] if max_drop is None else [max_drop])]
     info = changes.new.info
     gated = [arm for arm in changes.arms if info.arm(arm.name).arm.base_name != info.control]
     results = []
-    for limit in limits:
-        rule = "--fail-if-worse" if limit is None else f"--max-drop {numbers.plain(limit)}"
+    for rule, limit in _rules(fail_if_worse, max_drop):
         if not gated:
             results.append(GateResult(name=rule, passed=False, message=f"{rule}: the runs share only the control."))
         for arm in gated:
-            results += _check_arm(changes, arm, rule, limit)
+            own = [found for found in changes.comparisons if found.arm == arm.pair.arm]
+            unpaired = changes.all_tasks - arm.paired_tasks
+            results += _check_arm(own, arm.name, rule, limit, unpaired, arm.tool_gone)
     return results
 
 
-def _check_arm(changes: RunChanges, arm: ArmChanges, rule: str, limit: float | None) -> list[GateResult]:
-    comparisons = _gated_metrics([c for c in changes.comparisons if c.arm == arm.pair.arm and c.verdict is not None])
+def check_version_gates(summary: Summary, experiment: Experiment) -> list[GateResult]:
+    """Each later version against the first, or against `--baseline`."""
+    pairs, results = [pair for pair in summary.pairs if pair.versions], []
+    for rule, limit in _rules(bool(experiment.fail_if_worse), experiment.max_drop):
+        if not pairs:
+            results.append(GateResult(name=rule, passed=False, message=f"{rule}: the run compares no two versions."))
+        for pair in pairs:
+            own = [found for found in summary.comparisons if (found.arm, found.baseline) == (pair.arm, pair.baseline)]
+            unfinished = max(summary.arms[arm].unfinished_tasks for arm in (pair.arm, pair.baseline))
+            results += _check_arm(own, pair.arm, rule, limit, 0 if summary.decided_early else unfinished)
+    return results
+
+
+def _rules(fail_if_worse: bool, max_drop: float | None) -> Iterator[tuple[str, float | None]]:
+    if fail_if_worse:
+        yield "--fail-if-worse", None
+    if max_drop is not None:
+        yield f"--max-drop {numbers.plain(max_drop)}", max_drop
+
+
+def _check_arm(
+    own: Sequence[Comparison], arm: str, rule: str, limit: float | None, not_run: int, tool_gone: int = 0
+) -> list[GateResult]:
+    comparisons = _gated_metrics([found for found in own if found.verdict is not None])
     if not comparisons:
-        name = f"{rule} on {arm.name}"
-        return [GateResult(name=name, arm=arm.name, passed=False, message=f"{name}: no task has a score in both runs.")]
+        name = f"{rule} on {arm}"
+        return [GateResult(name=name, arm=arm, passed=False, message=f"{name}: no task has a score in both.")]
     results = []
     for comparison in comparisons:
-        name = f"{rule} on {arm.name}.{comparison.metric}"
+        name = f"{rule} on {arm}.{comparison.metric}"
         passed, finding = _judge(comparison, limit)
-        unpaired = changes.all_tasks - arm.paired_tasks + arm.tool_gone * (comparison.metric == TOOL_SELECTION)
+        unpaired = not_run + tool_gone * (comparison.metric == TOOL_SELECTION)
         total = unpaired + comparison.left_out + comparison.pairs
         if doubt := too_many_left_out(unpaired + comparison.left_out, total, "tasks were left out"):
             passed, finding = False, doubt + withheld(comparison)
-        results.append(GateResult(name=name, arm=arm.name, passed=passed, message=f"{name}: {finding}"))
+        results.append(GateResult(name=name, arm=arm, passed=passed, message=f"{name}: {finding}"))
     return results
 
 
@@ -59,7 +82,7 @@ def _gated_metrics(rates: Sequence[Comparison]) -> Sequence[Comparison]:
 
 def _judge(comparison: Comparison, limit: float | None) -> tuple[bool, str]:
     if comparison.ci is None or comparison.p_adjusted is None:
-        return False, "no task has a score in both runs."
+        return False, "no task has a score in both."
     change = f"{metric_label(comparison.metric)} changed by {numbers.points(comparison.difference)} points"
     reach = f"the interval ({numbers.interval(comparison.ci, numbers.points)})"
     if comparison.withheld:

@@ -62,8 +62,15 @@ def validate_gates(
     experiment: Experiment, arms: Iterable[Arm | str], scorers: Sequence[str], control: str | None = None
 ) -> None:
     """Refuse, before anything is spent, a gate that could never pass or never fail."""
-    whole = (Arm(name=arm) if isinstance(arm, str) else arm for arm in arms)
+    whole = [Arm(name=arm) if isinstance(arm, str) else arm for arm in arms]
     base_names = {arm.name: arm.base_name for arm in whole}
+    versions = {arm.base_name for arm in whole if arm.is_version}
+    are_compared = len(versions) > 1 and (experiment.baseline or "").partition("@")[0] in ("", *versions)
+    if (experiment.fail_if_worse or experiment.max_drop is not None) and not are_compared:
+        raise InputError(
+            "--fail-if-worse and --max-drop need two versions, as in --mcp-config old=FILE --mcp-config new=FILE, and "
+            "no other --baseline. For two runs, use `tooltrial compare OLD NEW`."
+        )
     for gate in gates_of(experiment):
         if problem := _problem(gate, base_names, scorers, control):
             raise InputError(f"The gate {gate.name(gate.target)} cannot be used: {problem}")

@@ -9,6 +9,7 @@ from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.trial import Trial
 from tooltrial.report import numbers
+from tooltrial.report.changes.versions import note_flip
 from tooltrial.report.sentences import answer_line_warning
 from tooltrial.report.summary.arm_tally import ArmTally
 from tooltrial.report.summary.comparisons import NOT_RUN, PairTally, compare
@@ -30,6 +31,7 @@ def summarise(folder: RunFolder) -> Summary:
     info, experiment = folder.info, folder.info.experiment
     tallies = {arm.arm.name: ArmTally(arm, experiment.repeats) for arm in info.arms}
     pairs = pairs_of(info)
+    of_versions = [pair for pair in pairs if pair.versions]
     pair_tallies = [PairTally(pair.arm, pair.baseline) for pair in pairs]
     request_tallies = [RequestTally(pair, info) for pair in pairs]
     rankings = [_Ranking(names) for names in arms_to_rank(info)]
@@ -53,6 +55,8 @@ def summarise(folder: RunFolder) -> Summary:
             requests.add_task(results)
             if all_were_due or (tally.arm in means and tally.baseline in means):
                 tally.add_task(means.get(tally.arm, NOT_RUN), means.get(tally.baseline, NOT_RUN), task.cluster)
+        for pair in of_versions:
+            note_flip(pair, results, means)
         for ranking in rankings:
             ranking.add_task(means)
         if stopping is not None and not stopping.decided:

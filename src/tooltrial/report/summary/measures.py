@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tooltrial.eval_functions.base import ScoringContext
 from tooltrial.eval_functions.calls.scorers import can_select
+from tooltrial.eval_functions.sql.tables import TABLES_MATCH
 from tooltrial.eval_functions.statistics.intervals import Interval
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import Result
@@ -189,7 +190,7 @@ def failure_cause(result: Result, *, has_tools: bool) -> str | None:
     wants_no_call = result.task.expected_calls == []
     if not trial.calls:
         return "no_call" if has_tools and not wants_no_call else "wrong_answer"
-    if any(scores.get(name, 1) < 1 for name in STATE_SCORERS):
+    if any(scores.get(name, 1) < 1 for name in (*STATE_SCORERS, TABLES_MATCH)):
         return "wrong_state"
     if scores.get(CORRECT_RESULT) == 1:
         return "right_result_wrong_answer"

@@ -180,6 +180,27 @@ class ToolChange(BaseModel):
     """How much longer the definition that the model reads became."""
 
 
+class Rewording(BaseModel):
+    subject: str
+    """A tool, `tool.parameter`, or "server instructions"."""
+    old: str
+    new: str
+
+
+class Flip(BaseModel):
+    task_id: str
+    question: str
+    """Its start."""
+    changed_tools: list[str]
+    """Those that either version called in it."""
+
+
+class VersionChanges(BaseModel):
+    reworded: list[Rewording] = Field(default_factory=list)
+    broken: list[Flip] = Field(default_factory=list)
+    fixed: list[Flip] = Field(default_factory=list)
+
+
 class Pair(BaseModel):
     """Two arms that are compared, and what the model is given differently in them."""
 
@@ -196,6 +217,8 @@ class Pair(BaseModel):
     differences: list[str] = Field(default_factory=list)
     """In anything but the tool definitions."""
     tool_changes: list[ToolChange] = Field(default_factory=list)
+    versions: VersionChanges | None = Field(default=None, exclude_if=lambda found: found is None)
+    """Where the two are versions of the user's server, on one model."""
 
 
 class Rank(BaseModel):

@@ -8,7 +8,9 @@ from tooltrial.models.tool_checks import definition_text
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_info import RunInfo
+from tooltrial.records.versions import versions_in
 from tooltrial.report.changes.tools import instruction_changes, tool_changes
+from tooltrial.report.changes.versions import version_changes
 from tooltrial.report.summary.model import Pair
 
 
@@ -16,7 +18,8 @@ def pairs_of(info: RunInfo) -> list[Pair]:
     """Arms within each model, then each arm against itself on the first model."""
     arms, baseline = [arm_info.arm for arm_info in info.arms], info.experiment.baseline
     groups = [arms] if any(arm.model_label and arm.name == baseline for arm in arms) else _by_model(arms)
-    names = [pair for group in groups for pair in _within_model(group, baseline)]
+    has_versions = bool(versions_in(info.experiment.tools) or versions_in(info.experiment.mcp_config))
+    names = [pair for group in groups for pair in _within_model(group, baseline, has_versions)]
     first_of: dict[str, str] = {}
     for arm in arms:
         first = first_of.setdefault(arm.base_name, arm.name)
@@ -75,6 +78,8 @@ def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
     if arm.arm.backend is None or baseline.arm.backend is None:
         return pair
     pair.tool_changes = tool_changes(baseline.tools, arm.tools)
+    if arm.arm.is_version and baseline.arm.is_version and arm.arm.model == baseline.arm.model:
+        pair.versions = version_changes(baseline, arm)
     read_by_arm, read_by_baseline = ([definition_text(tool) for tool in info.tools] for info in (arm, baseline))
     if not pair.tool_changes and read_by_arm != read_by_baseline:
         pair.differences.append("order of the tools or their parameters")
@@ -92,13 +97,15 @@ def _by_model(arms: Sequence[Arm]) -> list[list[Arm]]:
     return [[arm for arm in arms if arm.model_label in (label, "")] for label in labels]
 
 
-def _within_model(arms: Sequence[Arm], baseline: str | None) -> Iterator[tuple[str, str]]:
+def _within_model(arms: Sequence[Arm], baseline: str | None, has_versions: bool) -> Iterator[tuple[str, str]]:
     named = [arm for arm in arms if baseline in (arm.name, arm.base_name)]
     over_mcp = [arm for arm in arms if arm.family == "mcp"]
     if named or not over_mcp:
         yield from ((arm.name, base.name) for base in named or arms[:1] for arm in arms if arm is not base)
         return
-    yield from ((later.name, earlier.name) for earlier, later in combinations(over_mcp, 2))
+    for earlier, later in combinations(over_mcp, 2):
+        if earlier is over_mcp[0] or not has_versions:
+            yield later.name, earlier.name
     for arm in over_mcp:
         for other in arms:
             one_variable = other.variant == arm.variant or not (other.variant and arm.variant)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tooltrial.report import sentences
 from tooltrial.report.changes.runs import RunChanges
+from tooltrial.report.changes.versions import version_lists
 from tooltrial.report.summary.model import GateResult, Summary
 from tooltrial.report.views.rows import Row, sections
 from tooltrial.system.terminal import one_line
@@ -17,8 +18,10 @@ _REFERENCE = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)")
 
 def run_markdown(summary: Summary, gates: Sequence[GateResult]) -> str:
     blocks = [f"## tooltrial: {_escape(sentences.headline(summary))}", *_gates(gates)]
-    for pair in summary.pairs if summary.trials else ():
+    for pair in sorted(summary.pairs, key=lambda pair: not pair.versions) if summary.trials else ():
         blocks += _findings(sentences.findings(pair, summary.comparisons, summary.margin)[1])
+        for title, lines in version_lists(pair):
+            blocks += [_escape(title), _list(lines)]
     if summary.trials:
         blocks.append(_table(list(summary.arms), [row for section in sections(summary) for row in section]))
     blocks += map(_escape, sentences.run_notes(summary))

@@ -1,6 +1,6 @@
 """The closing table, and the comparisons beneath it. Everything is printed as text, so no markup or escape acts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -10,6 +10,7 @@ from rich.text import Text
 
 from tooltrial.report import sentences
 from tooltrial.report.changes.runs import RunChanges
+from tooltrial.report.changes.versions import version_lists
 from tooltrial.report.summary.model import Comparison, GateResult, Summary
 from tooltrial.report.views.rows import Row, sections
 from tooltrial.system.terminal import one_line
@@ -24,10 +25,13 @@ _MAX_SENTENCE = 2000
 def print_summary(summary: Summary, console: Console) -> None:
     _print_line(console, sentences.headline(summary), "bold")
     if summary.trials:
+        for pair in (pair for pair in summary.pairs if pair.versions):
+            _print_findings(console, *sentences.findings(pair, summary.comparisons, summary.margin), summary.margin)
+            _print_lists(console, version_lists(pair))
         for table in _tables(list(summary.arms), sections(summary), console.width):
             console.print()
             console.print(table)
-        for pair in summary.pairs:
+        for pair in (pair for pair in summary.pairs if not pair.versions):
             _print_findings(console, *sentences.findings(pair, summary.comparisons, summary.margin), summary.margin)
     notes = list(sentences.run_notes(summary))
     if notes or summary.warnings:
@@ -42,14 +46,18 @@ def print_run_changes(changes: RunChanges, console: Console) -> None:
     _print_line(console, changes.headline(), "bold")
     for arm in changes.arms:
         _print_findings(console, *changes.findings(arm), changes.margin)
-        for title, tasks in arm.task_lists():
-            _print_line(console, title, indent=2)
-            for line in tasks:
-                _print_line(console, line, indent=4)
+        _print_lists(console, arm.task_lists())
     if notes := list(changes.notes()):
         console.print()
     for note in notes:
         _print_line(console, note)
+
+
+def _print_lists(console: Console, lists: Iterable[tuple[str, Sequence[str]]]) -> None:
+    for title, lines in lists:
+        _print_line(console, title, indent=2)
+        for line in lines:
+            _print_line(console, line, indent=4)
 
 
 def _print_findings(console: Console, lead: Comparison | None, lines: Sequence[str], margin: float) -> None:

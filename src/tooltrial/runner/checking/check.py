@@ -56,6 +56,7 @@ async def check(
             report.findings += await next(iter(plan.envs.values())).check_tasks(list(plan.tasks.values()))
     except RunError as error:
         report.findings += await _failing_servers(plan, progress) or [Finding("error", "Set-up", str(error))]
+    report.findings += _version_changes(report.arms)
     if against is not None and report.arms:
         report.findings += _changes(against, report.arms)
     return report
@@ -123,6 +124,14 @@ def _schema_problems(tool: ToolDefinition) -> Iterator[str]:
             validator_for(schema, default=Draft202012Validator).check_schema(schema)
         except SchemaError as error:
             yield f"its {kind} schema is not valid JSON Schema at {error.json_path}: it {schema_rule_broken(error)}."
+
+
+def _version_changes(arms: list[ArmInfo]) -> Iterator[Finding]:
+    versions = list({info.arm.base_name: info for info in arms if info.arm.is_version}.values())
+    for later in versions[1:]:
+        subject = f"From {versions[0].arm.base_name} to {later.arm.base_name}"
+        for change in offer_changes(versions[0], later) or ["no tool definition has changed."]:
+            yield Finding("note", subject, change)
 
 
 def _changes(against: RunFolder, arms: list[ArmInfo]) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tooltrial.records.experiment import NOT_STORED, Experiment
+from tooltrial.records.versions import files_in
 from tooltrial.system.errors import InputError, describe_invalid, did_you_mean
 from tooltrial.system.redaction import remember_setting
 from tooltrial.system.text_files import read_yaml
@@ -49,6 +50,10 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             and (key, path) != ("few_shot", NO_EXAMPLES)
         ):
             anchored[key] = str(folder / Path(path).expanduser())
+    for key in ("tools", "mcp_config"):
+        files = files_in(settings.get(key), folder)
+        if any(name for name, _ in files) or (files and isinstance(settings[key], list)):
+            anchored[key] = [f"{name}={file}" if name else str(file) for name, file in files]
     if isinstance(python := settings.get("python"), str | Path):  # a path, or a bare command such as python3.12
         path = folder / Path(python).expanduser()  # never resolved: a venv's python is a link
         anchored["python"] = str(path if "/" in str(python) or path.exists() else python)

@@ -26,6 +26,7 @@ from tooltrial.runner.planning.overrides_file import with_overrides
 from tooltrial.runner.planning.stored_arms import as_it_began
 from tooltrial.runner.planning.task_fit import refuse_unreachable_state, simulated_user_warnings, unused_field_warnings
 from tooltrial.runner.planning.tool_sources import servable
+from tooltrial.runner.planning.versions import with_version_arms
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.redaction import remember_environment, remember_setting
 
@@ -113,12 +114,13 @@ def make_plan(
         type(env), experiment, state_scorers(tasks, has_check_hook=bool(hooks and "check" in hooks.functions))
     )
     grader.refuse_ungradable(tasks)
-    wanted = with_overrides(build_arms(experiment, env, tasks), experiment)
+    spelled_out = with_version_arms(experiment, env, tasks)
+    wanted = with_overrides(build_arms(spelled_out, env, tasks), spelled_out)
     arms = [(arm, arm_env) for arm, arm_env in wanted if arm.backend == "native" or not arm.holds_objects]
     if len(arms) < len(wanted) and not any(arm.holds_objects for arm, _ in arms):
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
-    arms, warnings = servable(experiment, arms)
+    arms, warnings = servable(spelled_out, arms)
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     for arm, arm_env in arms:
         arm_env.refuse_unfit(experiment, arm, tasks)

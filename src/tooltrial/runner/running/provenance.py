@@ -28,6 +28,8 @@ def describe_run(opened: OpenArms, run_dir: Path) -> RunInfo:
     tasks = run_dir / TASKS_FILE if isinstance(plan.experiment.tasks, list) else plan.experiment.tasks
     settings = anchor_paths({**settings, "tasks": tasks}, Path.cwd())
     files = {server.name: server.registry for arm in plan.arms.values() for server in arm.servers if server.registry}
+    for arm in (arm for arm in plan.arms.values() if arm.is_version):  # two versions' files may have one name
+        files |= {f"{arm.base_name}/{server.name}": server.registry for server in arm.servers if server.registry}
     files[HOOKS_FILE] = str(plan.experiment.hooks) if plan.hooks else ""
     return RunInfo(
         env=plan.env_name,

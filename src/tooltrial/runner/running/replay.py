@@ -32,7 +32,8 @@ from tooltrial.system.redaction import remember_environment
 
 _NOT_INHERITED = (
     *("run_dir", "output", "resume", "junit", "markdown", "replay", "live", "max_cost", "max_tokens"),
-    *("fail_under", "fail_over", "until_decided", "tasks", "limit", "concurrency", "ray", "model"),
+    *("fail_under", "fail_over", "fail_if_worse", "max_drop"),
+    *("until_decided", "tasks", "limit", "concurrency", "ray", "model"),
 )
 
 
@@ -71,9 +72,9 @@ def replay_plan(given: Experiment) -> Plan:
 def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
     arms = [info.arm.model_copy(update={"text_only": info.ran_text_only}) for info in folder.info.arms]
     if given.arms is not None:
-        if missing := [name for name in given.arms if all(arm.base_name != name for arm in arms)]:
+        if missing := [name for name in given.arms if not any(_is_called(arm, name) for arm in arms)]:
             raise InputError(f"{folder.path} recorded no arm '{missing[0]}'.")
-        arms = [arm for arm in arms if arm.base_name in given.arms]
+        arms = [arm for arm in arms if any(_is_called(arm, name) for name in given.arms)]
     for model in [given.model_id] if isinstance(given.model_id, str) else given.model_id or []:
         if all(arm.model != resolve_model_id(model) for arm in arms):
             raise InputError(f"{folder.path} recorded no replies of {model}.")
@@ -89,6 +90,10 @@ def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
         if (overrides := overrides_of(arm, given)) and not resume.is_unchanged(arm.tool_overrides, overrides):
             raise InputError(f"{folder.path} did not record the arm '{arm.name}' with these tool overrides.")
     return arms
+
+
+def _is_called(arm: Arm, name: str) -> bool:
+    return name == arm.base_name or (arm.is_version and name == arm.family)
 
 
 class Replay:

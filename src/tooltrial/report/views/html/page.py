@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report import numbers
 from tooltrial.report.summary.model import Summary
-from tooltrial.report.views.html import arms, faults, provenance, verdict
+from tooltrial.report.views.html import arms, faults, provenance, verdict, versions
 from tooltrial.report.views.html.packing import packed_trials, text_limit
 from tooltrial.report.views.html.tables import Table
 from tooltrial.system.terminal import printable
@@ -41,6 +41,7 @@ def write_html(folder: RunFolder, summary: Summary, path: Path) -> None:
 def _sections(summary: Summary) -> dict[str, list[Table]]:
     """A table without rows is dropped, and so is a section without tables."""
     sections = {
+        "Changes": versions.changes(summary),
         "Pairs": [verdict.overheads(summary), verdict.paired_counts(summary)],
         "Arms": [arms.side_by_side(summary)],
         "Cost": [arms.accuracy_against_cost(summary), arms.definition_tokens(summary)],

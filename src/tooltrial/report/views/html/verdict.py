@@ -26,19 +26,20 @@ class FirstScreen:
 
 
 def first_screen(summary: Summary) -> FirstScreen:
-    """Bad news comes first, and then good news."""
+    """New against old comes first. Otherwise bad news does, and then good news."""
     notices = [*sentences.run_notes(summary), *summary.warnings]
     found = ((pair, sentences.findings(pair, summary.comparisons, summary.margin)[0]) for pair in summary.pairs)
-    ranked = sorted(((pair, lead) for pair, lead in found if lead is not None), key=lambda led: _rank(led[1]))
+    ranked = sorted(((pair, lead) for pair, lead in found if lead is not None), key=lambda led: _rank(*led))
     leads = [lead for _, lead in ranked]
     if not leads:
         return FirstScreen([(_without_comparison(summary), "")], notices, _rates(summary))
-    claims = [_tally(leads, summary)] if len(leads) > _MAX_CLAIMS else [_claim(*led, summary) for led in ranked]
+    claimed = ranked if len(leads) <= _MAX_CLAIMS else [led for led in ranked if led[0].versions][:_MAX_CLAIMS]
+    claims = [_claim(*led, summary) for led in claimed] + [_tally(leads, summary)] * (len(leads) > _MAX_CLAIMS)
     return FirstScreen(claims, notices, _differences(summary, leads))
 
 
-def _rank(comparison: Comparison) -> int:
-    return _VERDICTS.index(comparison.verdict or "undecided")
+def _rank(pair: Pair, comparison: Comparison) -> tuple[bool, int]:
+    return not pair.versions, _VERDICTS.index(comparison.verdict or "undecided")
 
 
 def _claim(pair: Pair, lead: Comparison, summary: Summary) -> tuple[str, str]:
