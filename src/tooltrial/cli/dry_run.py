@@ -12,7 +12,7 @@ from tooltrial.cli.live_progress import plan_sentence
 from tooltrial.cli.signals import run_until_signal
 from tooltrial.records.experiment import Experiment
 from tooltrial.report import numbers
-from tooltrial.runner.checking.estimate import TOKENS_PER_REPLY, TOKENS_PER_RESULT, estimate
+from tooltrial.runner.checking.estimate import SIMULATED_TURNS, TOKENS_PER_REPLY, TOKENS_PER_RESULT, estimate
 from tooltrial.runner.running.benchmark import plan_benchmark
 from tooltrial.system.errors import InputError
 
@@ -35,6 +35,8 @@ def dry_run_command(experiment: Experiment) -> None:
     costs = [arm.cost_usd for arm in estimates.values() if arm.cost_usd is not None]
     if len(costs) == len(estimates):
         say(console, f"About {numbers.dollars(sum(costs))} in all.", "bold")
+    if plan.experiment.user_model_id:
+        say(console, f"A simulated user is taken to write {SIMULATED_TURNS} messages; its own tokens are left out.")
     say(
         console,
         f"A rough estimate: it assumes each task's expected calls (else one), {TOKENS_PER_REPLY} tokens a reply and "

@@ -24,7 +24,7 @@ _HELP = """\
 /tools                  list the tools on offer
 /model ID               switch model
 /backend NAME           switch to another arm: mcp, native, none, ...
-/save FILE [EXPECTED]   add the last exchange to a task file
+/save FILE [EXPECTED]   add the conversation so far to a task file
 /clear                  forget the conversation
 quit                    leave (also exit, or Ctrl-D); Ctrl-C cancels a question"""
 _FAREWELLS = ("quit", "exit", "/quit", "/exit")
@@ -128,11 +128,13 @@ class Repl(Notices):
             file, *expected = shlex.split(argument)
         except ValueError:
             raise InputError("Write it as: /save FILE [EXPECTED], with quotes around a name with spaces.") from None
-        task = self._conversation.save_last(Path(file).expanduser(), " ".join(expected) or None)
-        if task is None:
+        turns = self._conversation.save(Path(file).expanduser(), " ".join(expected) or None)
+        if turns is None:
             say(self._out, f"{file} already has that question.")
-        else:
-            say(self._out, f"Saved to {file}, expecting: {one_line(str(task.expected))}")
+            return
+        say(self._out, f"Saved to {file}, expecting: {one_line(str(turns[-1].expected))}")
+        if len(turns) > 1:
+            say(self._out, f"It is one task of {len(turns)} turns. /clear begins another.")
 
     async def _clear(self, _: str) -> None:
         self._conversation.forget()

@@ -31,7 +31,8 @@ def _ask(cases: list[Case]) -> Iterator[tuple[Case, bool]]:
     console, decided = stdout_console(), 0
     for number, case in enumerate(cases, start=1):
         say(console, f"\n{number} of {len(cases)}", "bold")
-        say(console, f"Question: {case.task.question}\nExpected: {show_expected(case.task)}\nGiven:    {case.answer}")
+        expected = show_expected(case.task) or "see each turn"
+        say(console, f"Question: {case.task.question}\nExpected: {expected}\nGiven:    {case.answer}")
         if (reply := _reply()) == "quit":
             break
         if reply != "skip":

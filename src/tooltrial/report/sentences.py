@@ -159,7 +159,7 @@ def run_notes(summary: Summary) -> Iterator[str]:
         arm.cost_usd is not None and not arm.cost_complete for arm in arms
     ):
         yield "≥ marks a total with holes: some requests have no known usage or price."
-    extras = {"the judge": spend.judge, "superseded attempts": spend.superseded}
+    extras = {"the judge": spend.judge, "the simulated user": spend.user, "superseded attempts": spend.superseded}
     if parts := [f"{_spent(total)} on {name}" for name, total in extras.items() if total.requests]:
         yield f"The run spent {_spent(spend.total)}, of which {' and '.join(parts)}."
 

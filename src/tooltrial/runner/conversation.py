@@ -9,7 +9,7 @@ from tooltrial.envs.task_files import append_tasks
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.messages import Message
-from tooltrial.records.task import ExpectedCall, Task
+from tooltrial.records.task import ExpectedCall, ScriptedTurn, Task
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Trial
 from tooltrial.runner.progress import Progress
@@ -27,7 +27,8 @@ class Conversation:
         self._experiment = experiment
         self._progress = progress
         self._history: list[Message] = []
-        self._last: tuple[Task, Trial] | None = None
+        self._turns: list[ScriptedTurn] = []
+        self._last_answer = ""
         self._cleanup = AsyncExitStack()
         self._arm_name: str | None = None
 
@@ -48,7 +49,6 @@ class Conversation:
         await previous.aclose()
 
     async def ask(self, question: str) -> Trial:
-        task = Task(id="1", question=question)
         # Providers refuse calls in the history of a request that offers no tools.
         history = (
             self._history if self.tools else [one for one in self._history if one.role != "tool" and not one.calls]
@@ -57,23 +57,32 @@ class Conversation:
         trial = await self._running.answer(messages, on_call=self._progress.call, prices=self._experiment.prices)
         if trial.end == "answered":
             self._history += trial.messages[len(history) :]
-            self._last = (task, trial)
+            self._turns.append(self._labelled(question, trial))
+            self._last_answer = (trial.answer or "").strip()
         return trial
 
     def forget(self) -> None:
         self._history.clear()
+        self._turns.clear()
 
-    def save_last(self, path: Path, expected: str | None) -> Task | None:
-        """Add the last exchange to a task file; None if the file has that question already."""
-        if self._last is None:
+    def save(self, path: Path, expected: str | None) -> list[ScriptedTurn] | None:
+        """Add the conversation to a task file, and give its turns; None if the file has it already.
+
+        An earlier turn keeps an answer that a person gave it. Its own wording would seldom come again.
+        """
+        if not self._turns:
             raise InputError("There is no answered question to save yet.")
-        task, trial = self._last
+        *earlier, last = self._turns
+        last.expected = expected or last.expected
+        turns = [*earlier, last.model_copy(update={"expected": last.expected or self._last_answer or None})]
+        fields: dict[str, Any] = {"turns": turns} if earlier else dict(turns[0])
+        return turns if append_tasks(path, [Task(id="1", **fields)]) else None
+
+    def _labelled(self, question: str, trial: Trial) -> ScriptedTurn:
+        if not self.tools:
+            return ScriptedTurn(question=question)
         calls = [ExpectedCall(tool=call.tool, args=call.args) for call in trial.calls if call.status == "ok"]
-        labels: dict[str, Any] = {"expected": expected or (trial.answer or "").strip() or None}
-        if self.tools:
-            labels |= {"tool": calls[0].tool if calls else None, "expected_calls": calls}
-        task = task.model_copy(update=labels)
-        return task if append_tasks(path, [task]) else None
+        return ScriptedTurn(question=question, tool=calls[0].tool if calls else None, expected_calls=calls)
 
     async def close(self) -> None:
         await self._cleanup.aclose()

@@ -20,7 +20,7 @@ from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
 
 _MAX_LISTED = 20
-_LIMITS = ("recursions", "timeout", "tool_timeout", "repeats", "concurrency", "judge_model_id")
+_LIMITS = ("recursions", "timeout", "tool_timeout", "repeats", "concurrency", "judge_model_id", "user_model_id")
 _NO_BEARING = ("id", "group", "cluster", "note", "notes", "comment", "comments", "tags", "author", "trace_id")
 """Any other field, of the task or of its metadata, may be read by an env or a scorer."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tooltrial.records.run_folder import Result, RunFolder
-from tooltrial.records.score import STATE_SCORERS
+from tooltrial.records.score import CORRECT_ANS, STATE_SCORERS
 from tooltrial.report import numbers
 from tooltrial.report.summary.measures import confusion, failure_cause
 from tooltrial.system.terminal import one_line
@@ -37,6 +37,8 @@ def _title(arm: str, total: int) -> str:
 def _story(result: Result) -> str:
     task, trial = result.task, result.trial
     parts = [one_line(task.question, 80)]
+    if (verdict := result.scores.get(CORRECT_ANS)) and verdict.failed_turn:
+        return " | ".join(filter(None, [*parts, one_line(verdict.reason, 200), one_line(trial.error or "")]))
     if task.expected is not None:
         parts.append(f"expected {one_line(str(task.expected), 60)}")
     if trial.calls:

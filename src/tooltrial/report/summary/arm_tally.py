@@ -36,7 +36,7 @@ class ArmTally:
         self._tasks += 1
         self._finished_tasks += len(results) >= self._repeats
         self._left_out_tasks += any(measures.is_lost(result) or measures.is_unscored(result) for result in results)
-        self._lacking_tasks += lacks_label(task, context) or lacks_call(task, context)
+        self._lacking_tasks += any(lacks_label(part, context) or lacks_call(part, context) for part in task.parts)
         self._scores.add_task(results)
         for result in results:
             trial, valid = result.trial, measures.is_valid(result)
@@ -97,6 +97,7 @@ class _Scores:
         self._groups: defaultdict[str, RateTally] = defaultdict(RateTally)
         self._scorers: defaultdict[str, RateTally] = defaultdict(RateTally)
         self._failures: Counter[str] = Counter()
+        self._failed_turns: Counter[str] = Counter()
         self._confusions: Counter[tuple[str | None, str | None]] = Counter()
 
     def add_task(self, results: Sequence[Result]) -> None:
@@ -109,6 +110,8 @@ class _Scores:
         for result in results:
             if cause := measures.failure_cause(result, has_tools=self._info.has_tools):
                 self._failures[cause] += 1
+            if turn := measures.failed_turn(result):
+                self._failed_turns[turn] += 1
             if confusion := measures.confusion(result):
                 self._confusions[confusion] += 1
 
@@ -159,6 +162,7 @@ class _Scores:
             "scores": scores,
             "groups": {name: self._groups[name].rate(anytime=anytime) for name in sorted(self._groups)},
             "failures": dict(self._failures.most_common()),
+            "failed_turns": {turn: self._failed_turns[turn] for turn in measures.in_turn_order(self._failed_turns)},
             "confusions": [
                 Confusion(expected=expected, chosen=chosen, trials=trials)
                 for (expected, chosen), trials in self._confusions.most_common()

@@ -115,7 +115,7 @@ class _Ranking:
 
 
 def _run_spend(folder: RunFolder, counted: set[str]) -> RunSpend:
-    total, judge, superseded, recorded = SpendTally(), SpendTally(), SpendTally(), SpendTally()
+    total, judge, user, superseded, recorded = (SpendTally() for _ in range(5))
     live_tools = folder.info.experiment.live == "tools"
     for trial in _paid_attempts(folder):
         spent = trial.spends
@@ -125,13 +125,21 @@ def _run_spend(folder: RunFolder, counted: set[str]) -> RunSpend:
         elif not trial.turns:
             total.add_unknown()
         total.add(spent)
+        for tally in [recorded] if trial.replayed else [total, user]:
+            tally.add(trial.user_spends)
         if trial.id not in counted:
             superseded.add(spent)
     for sheet in folder.score_sheets():
         for score in sheet.scores.values():
             judge.add(score.spends)
             total.add(score.spends)
-    return RunSpend(total=total.total(), judge=judge.total(), superseded=superseded.total(), recorded=recorded.total())
+    return RunSpend(
+        total=total.total(),
+        judge=judge.total(),
+        user=user.total(),
+        superseded=superseded.total(),
+        recorded=recorded.total(),
+    )
 
 
 def _paid_attempts(folder: RunFolder) -> Iterator[Trial]:

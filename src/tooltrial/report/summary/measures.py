@@ -6,10 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tooltrial.eval_functions.base import ScoringContext
-from tooltrial.eval_functions.calls.scorers import can_select
+from tooltrial.eval_functions.calls.scorers import can_select, names_tools
 from tooltrial.eval_functions.sql.tables import TABLES_MATCH
 from tooltrial.eval_functions.statistics.intervals import Interval
 from tooltrial.records.arm import ArmInfo
+from tooltrial.records.exchanges import exchanges_of
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, STATE_SCORERS, TOOL_SELECTION
 from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
@@ -17,6 +18,7 @@ from tooltrial.records.trial import LOST_ENDS, ToolCall, Trial
 ACCURACY = "accuracy"
 LATENCY, TOKENS, COST, TOOL_CALLS = AMOUNTS = ("latency", "total_tokens", "cost_usd", "tool_calls")
 """Metrics that are no rates: they get a paired difference and an interval, but no verdict."""
+AT_THE_END = "end"
 _ENDS_THAT_STOP_RUNS = ("model_error", "server_error")
 
 
@@ -63,7 +65,7 @@ def is_graded(result: Result) -> bool:
         return True
     task = result.task
     labels = task.check, task.expected, task.sql, task.expected_calls, task.assertions, task.check_calls
-    return any(label is not None for label in labels) and not result.scores
+    return (bool(task.turns) or any(label is not None for label in labels)) and not result.scores
 
 
 def is_right(result: Result) -> bool | None:
@@ -95,7 +97,7 @@ def is_refused(result: Result) -> bool:
 
 def is_lost_selection(result: Result, arm: ArmInfo) -> bool:
     """A lost trial has no scores, and still counts against tool selection where that applies."""
-    return is_lost(result) and can_select(result.task, ScoringContext.of(arm, result.trial))
+    return is_lost(result) and any(can_select(part, ScoringContext.of(arm, result.trial)) for part in result.task.parts)
 
 
 def call_failed(call: ToolCall) -> bool:
@@ -185,6 +187,8 @@ def failure_cause(result: Result, *, has_tools: bool) -> str | None:
         return "unscored"
     if is_right(result) is not False:
         return None
+    if result.scores[CORRECT_ANS].failed_turn:
+        return "wrong_turn"
     scores = {name: score.value for name, score in result.scores.items() if score.value is not None}
     statuses = {call.status for call in trial.calls}
     wants_no_call = result.task.expected_calls == []
@@ -201,9 +205,26 @@ def failure_cause(result: Result, *, has_tools: bool) -> str | None:
     return "tool_error" if statuses != {"ok"} else "wrong_answer"
 
 
+def failed_turn(result: Result) -> str | None:
+    """Where a wrong conversation first went wrong: a turn's number, or `end` for the labels of the whole."""
+    trial, score = result.trial, result.scores.get(CORRECT_ANS)
+    if not trial.exchanges or is_right(result) is not False:
+        return None
+    broke_off = len(trial.exchanges) if trial.end != "answered" else AT_THE_END
+    return str((score and score.failed_turn) or broke_off)
+
+
+def in_turn_order(turns: Iterable[str]) -> list[str]:
+    return sorted(set(turns), key=lambda turn: math.inf if turn == AT_THE_END else int(turn))
+
+
+def turn_label(turn: str) -> str:
+    return "at the end" if turn == AT_THE_END else f"at turn {turn}"
+
+
 def expected_tool(result: Result) -> str | None:
     """The label for the first call, with `|` between accepted names."""
-    task = result.task
+    task = result.task if names_tools(result.task) else result.task.parts[0]
     names = task.accepted_tools or [call.tool for call in task.expected_calls or []]
     return "|".join(dict.fromkeys(names)) or None
 
@@ -211,6 +232,10 @@ def expected_tool(result: Result) -> str | None:
 def confusion(result: Result) -> tuple[str | None, str | None] | None:
     """The labelled tool and the one chosen in its place, where the selection was wrong."""
     score, trial = result.scores.get(TOOL_SELECTION), result.trial
+    if score and score.failed_turn:
+        if (turn := score.failed_turn - 1) >= len(trial.exchanges):
+            return None  # it was never reached
+        result = Result(result.task.turn_tasks[turn], trial := exchanges_of(trial)[turn], {})
     if score is None or score.value != 0 or not (trial.calls or trial.end == "answered"):
         return None
     expected = expected_tool(result)

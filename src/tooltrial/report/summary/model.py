@@ -88,6 +88,8 @@ class ArmSummary(BaseModel):
     """Accuracy by the tasks' `group`."""
     failures: dict[str, int]
     """By cause."""
+    failed_turns: dict[str, int] = Field(default_factory=dict)
+    """Wrong conversations, by the turn that first went wrong, or `end`."""
 
     latency_mean: float | None
     latency_p50: float | None
@@ -241,8 +243,9 @@ class Total(BaseModel):
 
 class RunSpend(BaseModel):
     total: Total
-    """Trials, superseded attempts and the judge."""
+    """Trials, superseded attempts, the judge and the simulated user."""
     judge: Total
+    user: Total = Field(default_factory=Total)
     superseded: Total
     recorded: Total
     """Replayed, and so outside `total`."""

@@ -1,6 +1,7 @@
 """Whether two arms' model got the same requests, by the hashes that the trials stored."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Literal
 
 from tooltrial.records.run_folder import Result
@@ -52,8 +53,10 @@ def _parted_by(ours: Trial, theirs: Trial) -> Literal["arms", "model"] | None:
         return None
     if our_hashes[0] != their_hashes[0]:
         return "arms"
-    replies_differ = False
-    for one, other in zip(ours.messages, theirs.messages, strict=False):
+    replies_differ, openings = False, set(accumulate(exchange.messages for exchange in ours.exchanges))
+    for position, (one, other) in enumerate(zip(ours.messages, theirs.messages, strict=False)):
+        if position in openings and one.text != other.text:  # a simulated user is a model too
+            return "model"
         if "assistant" not in (one.role, other.role):
             if (one.text, one.is_error) != (other.text, other.is_error):
                 return "arms"
@@ -62,6 +65,6 @@ def _parted_by(ours: Trial, theirs: Trial) -> Literal["arms", "model"] | None:
         ]:
             return "model"
         else:
-            replies_differ |= bool(one.calls) and one != other
+            replies_differ |= bool(one.calls or ours.exchanges) and one != other
     ended_sooner = all(one == other for one, other in zip(our_hashes, their_hashes, strict=False))
     return "model" if replies_differ or ended_sooner else "arms"

@@ -7,6 +7,7 @@ from typing import TypeVar
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.numbers import UNKNOWN
+from tooltrial.report.summary.measures import in_turn_order, turn_label
 from tooltrial.report.summary.model import ArmSummary, Rate, Summary, ToolUse
 
 T = TypeVar("T")
@@ -88,6 +89,10 @@ def _failures(summary: Summary) -> Lines:
     for cause in causes:
         label = "right result only" if cause == "right_result_wrong_answer" else cause.replace("_", " ")
         yield f"  {label}", _of(cause, lambda arm: arm.failures, numbers.count)
+    if turns := in_turn_order(turn for arm in summary.arms.values() for turn in arm.failed_turns):
+        yield "Conversations that fail", lambda arm: numbers.count(sum(arm.failed_turns.values()))
+    for turn in turns:
+        yield f"  {turn_label(turn)}", _of(turn, lambda arm: arm.failed_turns, numbers.count)
 
 
 def _time() -> Lines:

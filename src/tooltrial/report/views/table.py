@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tooltrial.eval_functions.answers.matching import show_expected
 from tooltrial.records.run_folder import Result, RunFolder
 from tooltrial.records.score import CORRECT_ANS, CORRECT_RESULT, TOOL_SELECTION
 from tooltrial.records.trial import BUILTIN, Trial
@@ -58,6 +59,7 @@ COLUMNS = {
     "cluster": _TEXT,
     "doubtful": _TRUTH,
     "read_from": _TEXT,
+    "failed_turn": _TEXT,
     "builtin_calls": _WHOLE,
     "found_tools": _TRUTH,
 }
@@ -121,6 +123,9 @@ def _task_cells(result: Result) -> dict[str, Any]:
     expected = task.expected if isinstance(task.expected, str | None) else json.dumps(task.expected, ensure_ascii=False)
     if expected is None and task.assertions:
         expected = "; ".join(task.assertions)
+    if expected is None and task.turns:
+        labels = ((number, show_expected(turn)) for number, turn in enumerate(task.turn_tasks, 1))
+        expected = "; ".join(f"turn {number}: {label}" for number, label in labels if label) or None
     return {
         "id": task.id,
         "question": task.question,
@@ -190,6 +195,7 @@ def _score_cells(result: Result, *, has_tools: bool) -> dict[str, Any]:
         "reason": primary and primary.reason,
         "doubtful": None if measures.is_right(result) is None else measures.is_doubtful(result),
         "read_from": primary and primary.read_from,
+        "failed_turn": measures.failed_turn(result),
         "failure": measures.failure_cause(result, has_tools=has_tools),
     }
 

@@ -1,12 +1,14 @@
 """What a run would spend, guessed from its prompts and labels without calling a model."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tooltrial.agents.few_shot import examples_for
 from tooltrial.models.prices import cost_of
 from tooltrial.models.tool_checks import definition_tokens
-from tooltrial.records.arm import ArmInfo
+from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.records.task import Task
 from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
 from tooltrial.runner.checking.preflight import refuse_bad_set_up
 from tooltrial.runner.planning.plan import Plan
@@ -15,6 +17,7 @@ from tooltrial.runner.running.open_arms import open_arms
 
 TOKENS_PER_REPLY = 60
 TOKENS_PER_RESULT = 100
+SIMULATED_TURNS = 3
 _BYTES_PER_TOKEN = 4
 
 
@@ -40,20 +43,32 @@ def _estimate_arm(plan: Plan, info: ArmInfo) -> Estimate:
     prefix, requests = _prefix_tokens(info), []
     base_url = arm.model_settings.get("base_url")
     for task in plan.tasks.values():
-        calls = 1 if task.expected_calls is None else len(task.expected_calls)
-        turns = 1 + calls if arm.backend and not arm.first_turn_only else 1
-        prompt = prefix + _tokens(plan.envs[arm.name].question(task))
-        prompt += sum(_tokens(message.content) for message in task.history or ())
-        for turn in range(turns):
-            usage = Usage(
-                input_tokens=prompt + turn * (TOKENS_PER_REPLY + TOKENS_PER_RESULT), output_tokens=TOKENS_PER_REPLY
-            )
+        for tokens in _request_sizes(plan, arm, task):
+            usage = Usage(input_tokens=prefix + tokens, output_tokens=TOKENS_PER_REPLY)
             requests += [
                 Spend(
                     model=arm.model, usage=usage, cost_usd=cost_of(arm.model, usage, plan.experiment.prices, base_url)
                 )
             ] * repeats
     return Estimate(len(plan.tasks) * repeats, known_usage(requests), known_cost(requests))
+
+
+def _request_sizes(plan: Plan, arm: Arm, task: Task) -> Iterator[int]:
+    """Without the prefix. Each request holds all that came before it."""
+    first, *later = task.turn_tasks or [task]
+    exchanges = [(_tokens(plan.envs[arm.name].question(task)), first.expected_calls)]
+    exchanges += [(_tokens(turn.question), turn.expected_calls) for turn in later]
+    if task.user and plan.experiment.user_model_id:
+        exchanges += [(TOKENS_PER_REPLY, [])] * (min(task.user.max_turns, SIMULATED_TURNS) - 1)
+    size = sum(_tokens(message.content) for message in task.history or ())
+    for question, expected in exchanges:
+        calls = 1 if expected is None else len(expected)
+        size += question
+        for _ in range(calls if arm.backend and not arm.first_turn_only else 0):
+            yield size
+            size += TOKENS_PER_REPLY + TOKENS_PER_RESULT
+        yield size
+        size += TOKENS_PER_REPLY
 
 
 def _prefix_tokens(info: ArmInfo) -> int:

@@ -38,7 +38,8 @@ async def grade_conversation(
             own = None  # they are just one way to that state
         scores = await grade(turn, part, context, own, labelled, run)
         for name, score in (with_state(scores, part, own) if turn.check_calls else scores).items():
-            found.setdefault(name, []).append((min(number, len(played)) or None, score))
+            failed_at = min(number, len(played)) if name == CORRECT_ANS else number  # or where it broke off
+            found.setdefault(name, []).append((failed_at or None, score))
     for name, score in whole.items():
         found.setdefault(name, []).append((None, score))
     return {name: _merged(found[name]) for name in sorted(found, key=lambda name: name != CORRECT_ANS)}

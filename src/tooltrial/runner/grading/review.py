@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from tooltrial.eval_functions.answers.matching import show_expected
+from tooltrial.records.exchanges import dialogue
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.messages import without_thinking
 from tooltrial.records.run_folder import Result, RunFolder
@@ -38,18 +40,28 @@ def review(path: Path, decide: Decide, *, every_doubt: bool = False, redo: bool 
             sheet = ScoreSheet(
                 trial_id=trial.id, task_id=trial.task_id, arm=trial.arm, repeat=trial.repeat, scores=scores
             )
-            sheets.setdefault((trial.task_id, without_thinking(trial.answer or "").strip()), []).append(sheet)
+            sheets.setdefault((trial.task_id, _shown_answer(result)), []).append(sheet)
         # The stored order would give the arm away.
         keys = sorted(sheets, key=lambda key: hashlib.sha256(ascii(key).encode()).digest())
         try:
             for case, right in decide([Case(folder.tasks[task_id], answer) for task_id, answer in keys]):
                 for sheet in sheets[case.task.id, case.answer]:
-                    reason, read_from = "A reviewer decided so.", sheet.scores[CORRECT_ANS].read_from
-                    sheet.scores[CORRECT_ANS] = Score(value=right, reason=reason, read_from=read_from, reviewed=True)
+                    kept = sheet.scores[CORRECT_ANS].model_dump(include={"read_from", "failed_turn"})
+                    reason = "A reviewer decided so."
+                    sheet.scores[CORRECT_ANS] = Score(value=right, reason=reason, reviewed=True, **kept)
                     writer.add_scores(sheet)
         finally:
             run = publish(folder, Experiment())
         return run
+
+
+def _shown_answer(result: Result) -> str:
+    """A conversation is decided whole, so all of it is shown."""
+    turns, lines = iter(result.task.turn_tasks), []
+    for said, reply in dialogue(result.task, result.trial):
+        label = (turn := next(turns, None)) and show_expected(turn)
+        lines += [f"\n  User: {said}", f"\n  Agent: {reply}", f"\n  Expected: {label}" if label else ""]
+    return "".join(lines) or without_thinking(result.trial.answer or "").strip()
 
 
 def _is_reviewed(result: Result) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tooltrial.report import numbers
 from tooltrial.report.sentences import some
+from tooltrial.report.summary.measures import in_turn_order, turn_label
 from tooltrial.report.summary.model import ArmSummary, Summary, ToolUse
 from tooltrial.report.views.html import filters, tables
 from tooltrial.report.views.html.filters import Filter
@@ -74,6 +75,18 @@ def causes(summary: Summary) -> Table:
         rows.append(Row([words(filters.cause_label(cause)), *cells]))
     caption = "Each trial that is not right counts once: by how it ended, else by the first fault in its calls."
     return Table("Failures by cause", caption, [words("Cause"), *_arm_heads(list(by_arm), summary)], rows)
+
+
+def failed_turns(summary: Summary) -> Table:
+    by_arm = {name: arm.failed_turns for name, arm in summary.arms.items()}
+    most = max((size for turns in by_arm.values() for size in turns.values()), default=0)
+    rows = []
+    for turn in in_turn_order(turn for turns in by_arm.values() for turn in turns):
+        sizes = {name: turns.get(turn, 0) for name, turns in by_arm.items()}
+        cells = [tables.count(size, ("arm", name), ("turn", turn), bar=size / most) for name, size in sizes.items()]
+        rows.append(Row([words(turn_label(turn)), *cells]))
+    caption = "By the first turn that was wrong or got no reply. At the end, the task's own labels are graded."
+    return Table("Where conversations fail", caption, [words("Failed"), *_arm_heads(list(by_arm), summary)], rows)
 
 
 def confusions(summary: Summary) -> Table:

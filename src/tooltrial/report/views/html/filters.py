@@ -77,6 +77,8 @@ def trial_filters(result: Result, arm: ArmInfo) -> Iterator[Filter]:
     yield from (trait for trait, holds in traits.items() if holds)
     if cause := measures.failure_cause(result, has_tools=arm.has_tools):
         yield "cause", cause
+    if turn := measures.failed_turn(result):
+        yield "turn", turn
     if confusion := measures.confusion(result):
         yield of_confusion(*confusion)
     yield from _score_filters(result, arm)
@@ -127,6 +129,8 @@ def label_of(found: Filter) -> str:
     parts = [part.replace("%2F", "/").replace("%25", "%") for part in value.split("/")]
     if key == "pair":
         return _pair_label(*parts)
+    if key == "turn":
+        return f"failed {measures.turn_label(value)}"
     if key == "confusion":
         return f"{parts[1] if len(parts) > 1 else 'no call'} in place of {parts[0] or 'no call'}"
     if key in _PREFIXES:

@@ -48,7 +48,7 @@ def _sections(summary: Summary) -> dict[str, list[Table]]:
         "Time": [arms.time_in_parts(summary)],
         "Groups": [arms.groups(summary)],
         "Tools": [faults.servers(summary), faults.tools(summary)],
-        "Failures": [faults.causes(summary), faults.confusions(summary)],
+        "Failures": [faults.causes(summary), faults.failed_turns(summary), faults.confusions(summary)],
     }
     shown = {name: [table for table in tables if table.rows and summary.trials] for name, tables in sections.items()}
     return {name: tables for name, tables in shown.items() if tables}

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from tooltrial.records.exchanges import exchanges_of
 from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, Score
@@ -51,13 +52,22 @@ class Tracer:
             "ending": self._fields(answer=trial.answer, error=trial.error),
             "steps": [
                 *self._state(setup_steps(trial)),
-                *self._steps(trial, result.task.question),
+                *(self._exchanges(result) if trial.exchanges else self._steps(trial, result.task.question)),
                 *self._state(check_steps(result.task, trial)),
             ],
             "scores": [self._score(name, score) for name, score in scores],
             "evidence": self._facts({key: value for key, value in trial.evidence.items() if key != STATE}),
             "details": self._facts(_details(trial)),
         }
+
+    def _exchanges(self, result: Result) -> Iterator[Step]:
+        turns, failed = iter(result.task.turn_tasks), measures.failed_turn(result)
+        for number, part in enumerate(exchanges_of(result.trial), 1):
+            said, turn = part.messages[0].text, next(turns, None)
+            figures = ["simulated"] * (turn is None and number > 1) + ["first to fail"] * (failed == str(number))
+            yield _step("user", f"User, turn {number}", figures, [self._field("", said)])
+            yield from self._steps(part, said)
+            yield from self._state(check_steps(turn, part) if turn else ())
 
     def _steps(self, trial: Trial, question: str) -> Iterator[Step]:
         """Each call stands after the reply that asked for it. An outside agent may tell of calls but no replies."""
@@ -210,5 +220,6 @@ def _details(trial: Trial) -> dict[str, str | None]:
     for number, turn in enumerate(trial.turns, start=1):
         if turn.tools is not None:
             details[f"tools from request {number} on"] = ", ".join(tool.name for tool in turn.tools)
+    details["simulated user"] = ", ".join(_spent(trial.user_spends)) or None
     details["server instructions"] = trial.instructions
     return details | {"not reported": ", ".join(trial.unreported) or None, "trace id": trial.trace_id}
