@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import Any, cast
 
-from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema, text_block
+from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema
 from pydantic import ValidationError
 
 from tooltrial.agents.coding.base import Setup
@@ -52,7 +52,7 @@ class Session:
             async with connect_to_agent(cast(Client, self), self._program.stdin, self._program.stdout) as agent:
                 await agent.initialize(PROTOCOL_VERSION)
                 session = await agent.new_session(str(self._setup.cwd), mcp_servers=[*servers])
-                ending = (await agent.prompt(session.session_id, [text_block(prompt)])).stop_reason
+                ending = (await agent.prompt(session.session_id, [schema.TextContentBlock(text=prompt)])).stop_reason
         except ConnectionError:
             raise await self._program.broke_off() from None
         except _FAILURES as error:  # the provider's refusals end the trial in the relay, so this is the program's own

@@ -12,7 +12,8 @@ from typing import Any, NoReturn
 import httpx
 from aiohttp import web
 
-from tooltrial.models.endpoint import Endpoint
+from tooltrial.models.endpoint import NO_KEY, Endpoint
+from tooltrial.system.redaction import MASK
 
 GENERATION = re.compile(
     r"(/v1)?/(messages|responses|chat/completions)|/v1\w*/models/(?P<model>[\w.-]+):(streamG|g)enerateContent"
@@ -71,9 +72,11 @@ class Relay:
             )
             if reply.is_success:
                 return reply
-            said = (await reply.aread()).replace(self._endpoint.key.encode(), self._token.encode())  # gateways quote it
+            said = await reply.aread()
         except httpx.HTTPError as error:
             return httpx.Response(502, text=f"The model's endpoint cannot be reached ({type(error).__name__}).")
+        if self._endpoint.key != NO_KEY:  # gateways quote it
+            said = said.replace(self._endpoint.key.encode(), MASK.encode())
         return httpx.Response(reply.status_code, headers=_passed_back(reply), content=said)
 
     def chunks(self, request: web.Request, reply: httpx.Response) -> AsyncIterator[bytes]:

@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -40,9 +40,9 @@ class _Config(BaseModel):
     mcp_server_a: _Server | None = None
     mcp_server_b: _Server | None = None
     comparison_mode: bool = False
-    provider: str = Field(default="anthropic", pattern="^anthropic$")
-    agent_harness: str = Field(default="claude-code", pattern="^claude-code$")
-    benchmark: str = Field(default="swe-bench", pattern="^swe-bench")
+    provider: Literal["anthropic"] = "anthropic"
+    agent_harness: Literal["claude-code"] = "claude-code"
+    benchmark: Literal["swe-bench", "swe-bench-lite", "swe-bench-verified", "swe-bench-full"] = "swe-bench"
     model: str = "sonnet"
     agent_prompt: str | None = None
     task_ids: list[str] | None = None
@@ -71,7 +71,7 @@ def convert_mcpbr(path: Path, rows: Path, folder: Path) -> list[str]:
         | ({} if config.comparison_mode else {"none": None}),
         "timeout": config.timeout_seconds,
         "tool_timeout": max(server.tool_timeout_ms for server in servers.values()) / 1000,
-        "recursions": config.max_iterations,
+        "recursions": 2 * config.max_iterations,  # a turn and its calls are a step each
         "concurrency": config.max_concurrent,
         "max_cost": config.budget,
     }
