@@ -58,9 +58,7 @@ def test_calls_tokens_and_endings_are_what_the_endpoint_and_the_server_saw(model
     scripts = {
         "<tool>": steps(
             call("mcp_calc_add", a=40, b=2).but(text="Adding.", usage=(300, 30, 200)),
-            lambda request: say(
-                "42" if "42" in request.tool_results[0] and "error" not in request.tool_results[0] else "?"
-            ),
+            lambda request: re.findall(r"error|\d+", request.tool_results[0])[0],
         ),
         "<own>": steps(call("list_directory", dir_path="."), say("42")),
         "<busy>": raw_reply({"error": {"code": 429, "message": "Slow down."}}, 429, {"Retry-After": "0"}),

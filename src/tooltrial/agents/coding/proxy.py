@@ -3,18 +3,17 @@
 The real servers are ours to start, so they never get the program's environment, and every wrapper applies.
 """
 
-import asyncio
 import json
 import re
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any, NoReturn
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
 
 from aiohttp import web
 from mcp.shared.version import SUPPORTED_PROTOCOL_VERSIONS
 from mcp.types import INVALID_PARAMS, LATEST_PROTOCOL_VERSION, METHOD_NOT_FOUND
 
+from tooltrial.agents.coding.listener import Listener
 from tooltrial.agents.coding.transcript import Transcript
 from tooltrial.agents.deployed.reported_calls import parsed_json
 from tooltrial.backends.wrappers.aliased import call_for
@@ -22,55 +21,34 @@ from tooltrial.records.messages import CallRequest
 from tooltrial.records.tools import ToolDefinition, instructions_by_server
 from tooltrial.records.trial import CALL_ENDS, NoAnswer
 
-_MAX_REQUEST_BYTES = 64 * 2**20
 _CALL_ID_KEY = "claudecode/toolUseId"
 _TOOLS_CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 Json = dict[str, Any]
 
 
-class Proxy:
+class Proxy(Listener):
     """Each server keeps its name and has a URL of its own, which only this trial's program is told."""
 
     def __init__(self, transcript: Transcript, wraps_bare_values: bool = False) -> None:
+        super().__init__()
         self._wraps_bare_values = wraps_bare_values
-        self.ports: list[int] = []
         self._transcript, self._episode = transcript, transcript.episode
         self._servers = _legal_names([tool.server for tool in self._episode.toolbox.tools])
         self._listed: dict[str, list[ToolDefinition]] = {}
         self._path = secrets.token_hex(16)
-        self._failures: asyncio.Queue[Exception] = asyncio.Queue()
-        self._handlers: set[asyncio.Task[Any]] = set()
         self._episode.trial.found_tools = False if self._servers else None
 
     @property
     def urls(self) -> dict[str, str]:
         return {name: f"http://127.0.0.1:{port}/{self._path}/{name}" for name in self._servers for port in self.ports}
 
-    @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
-        if not self._servers:
-            yield
-            return
-        app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
-        app.router.add_post(f"/{self._path}/{{server:{'|'.join(self._servers)}}}", self._handle)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            await web.TCPSite(runner, "127.0.0.1", 0).start()
-            self.ports = [runner.addresses[0][1]]
-            yield
-        finally:
-            for handler in self._handlers:
-                handler.cancel()
-            await runner.cleanup()
-
-    async def failure(self) -> NoReturn:
-        """Waits for a call that ends the trial, as one does whose server dies."""
-        raise await self._failures.get()
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        route = f"/{self._path}/{{server:{'|'.join(self._servers)}}}"
+        return self.listening(route, self._handle) if self._servers else nullcontext()
 
     async def _handle(self, request: web.Request) -> web.Response:
-        server, handler = self._servers[request.match_info["server"]], asyncio.current_task()
+        server = self._servers[request.match_info["server"]]
         try:
             message = await request.json()
             method, params = message.get("method"), dict(message.get("params") or {})
@@ -78,15 +56,7 @@ class Proxy:
             raise web.HTTPBadRequest(text="The body must be one JSON-RPC message.") from None
         if method is None or "id" not in message:
             return web.Response(status=202)
-        assert handler is not None
-        self._handlers.add(handler)
-        try:
-            reply = {"jsonrpc": "2.0", "id": message["id"], **await self._answer(server, method, params)}
-        except Exception as error:
-            self._failures.put_nowait(error)
-            await asyncio.Event().wait()  # an answer would let the program spend another request before it is ended
-        finally:
-            self._handlers.discard(handler)
+        reply = {"jsonrpc": "2.0", "id": message["id"], **await self._answer(server, method, params)}
         if method == "tools/call" and self._listed.get(server) != self._tools_of(server):
             events = "".join(f"data: {json.dumps(event)}\n\n" for event in (_TOOLS_CHANGED, reply))
             return web.Response(text=events, content_type="text/event-stream")

@@ -1,17 +1,16 @@
 """Stands between a coding agent and its model, so that the program holds a key that is good for one trial alone."""
 
-import asyncio
 import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any, NoReturn
 
 import httpx
 from aiohttp import web
 
+from tooltrial.agents.coding.listener import Listener
 from tooltrial.models.endpoint import NO_KEY, Endpoint
 from tooltrial.system.redaction import MASK
 
@@ -20,43 +19,28 @@ GENERATION = re.compile(
 )
 _AROUND_GENERATION = re.compile(r"(/v1)?/(messages/count_tokens|responses/compact)|/v1\w*/models/[\w.-]+:countTokens")
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
-_OF_ONE_HOP = ("host", "connection", "keep-alive", "transfer-encoding", "content-length", "accept-encoding")
-_MAX_REQUEST_BYTES = 64 * 2**20
+_OF_ONE_HOP = (
+    *("host", "connection", "keep-alive", "transfer-encoding"),
+    *("content-length", "accept-encoding", "content-encoding"),
+)
 _CONNECT_SECONDS = 30
 
 _certificates = cache(httpx.create_ssl_context)
 
 
-class Relay:
+class Relay(Listener):
     """Only requests for a reply pass: the key also opens the account's files and batches."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self.ports: list[int] = []
+        super().__init__()
         self._endpoint, self._token = endpoint, secrets.token_hex(16)
-        self._failures: asyncio.Queue[Exception] = asyncio.Queue()
-        self._handlers: set[asyncio.Task[Any]] = set()
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[Endpoint]:
         """Yields the endpoint for the program."""
-        app = web.Application(client_max_size=_MAX_REQUEST_BYTES)
-        app.router.add_post("/{path:.*}", self._handle)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
-        await runner.setup()
-        timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
-        async with httpx.AsyncClient(verify=_certificates(), timeout=timeout) as self._client:
-            try:
-                await web.TCPSite(runner, "127.0.0.1", 0).start()
-                self.ports = [runner.addresses[0][1]]
-                yield replace(self._endpoint, url=f"http://127.0.0.1:{self.ports[0]}", key=self._token)
-            finally:
-                for handler in self._handlers:
-                    handler.cancel()
-                await runner.cleanup()
-
-    async def failure(self) -> NoReturn:
-        """Waits for a request that ends the trial."""
-        raise await self._failures.get()
+        client = httpx.AsyncClient(verify=_certificates(), timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS))
+        async with client as self._client, self.listening("/{path:.*}", self._handle):
+            yield replace(self._endpoint, url=f"http://127.0.0.1:{self.ports[0]}", key=self._token)
 
     async def send(self, request: web.Request) -> httpx.Response:
         """The provider's reply, yet unread unless it is a refusal."""
@@ -87,18 +71,6 @@ class Relay:
             raise web.HTTPUnauthorized(text="This is not the key that the agent was given.")
         if not (GENERATION.fullmatch(request.path) or _AROUND_GENERATION.fullmatch(request.path)):
             raise web.HTTPNotFound(text="Only requests for a model's reply are passed on.")
-        handler = asyncio.current_task()
-        assert handler is not None
-        self._handlers.add(handler)
-        try:
-            return await self._pass_on(request)
-        except Exception as error:
-            self._failures.put_nowait(error)
-            return await asyncio.Future[web.StreamResponse]()  # an answer would let the program go on
-        finally:
-            self._handlers.discard(handler)
-
-    async def _pass_on(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse()
         with suppress(ConnectionError):  # the program gave up
             reply = await self.send(request)
@@ -116,4 +88,4 @@ class Relay:
 
 
 def _passed_back(reply: httpx.Response) -> dict[str, str]:
-    return {name: value for name, value in reply.headers.items() if name not in (*_OF_ONE_HOP, "content-encoding")}
+    return {name: value for name, value in reply.headers.items() if name not in _OF_ONE_HOP}
