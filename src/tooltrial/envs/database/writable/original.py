@@ -108,18 +108,21 @@ class Original:
         """What the tables should end as, or why that is not known."""
         if not changes_data(task):
             return Gold()
-        async with self._turns[task.id]:
+        key = repr([self._statements(task), _ignored(task)])
+        async with self._turns[key]:
             period = time.time() // _GOLD_FRESH_SECONDS
-            if task.id not in self._golds or self._golds[task.id][0] != period:
-                self._golds[task.id] = period, await self._learn_gold(task)
-            return self._golds[task.id][1]
+            if key not in self._golds or self._golds[key][0] != period:
+                self._golds[key] = period, await self._learn_gold(task)
+            gold = self._golds[key][1]
+        is_idle = isinstance(gold, Gold) and not gold.changes and task.expected is None
+        return "The gold changes nothing, so doing nothing would pass." if is_idle else gold
 
     async def _learn_gold(self, task: Task) -> Gold | str:
         started = time.time()
         try:
             first, ended = await self._changes_by_gold(task)
-            if not first and task.expected is None:
-                return "The gold changes nothing, so doing nothing would pass."
+            if not any(change.added for change in first.values()):
+                return Gold(first)
             await asyncio.sleep(ended + 1 - time.time())  # a clock's second must turn
             second, _ = await self._changes_by_gold(task)
         except QueryError as error:
