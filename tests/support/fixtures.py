@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SHARED_DATA = ROOT.parent / "shared" / "data"
+CODING_PACKAGES = ROOT / "tests/npm-agents/node_modules"
 TOOLTRIAL = [sys.executable, "-m", "tooltrial"]
 
 
@@ -69,26 +70,30 @@ def ray_installed():
     """Ray reaches out by itself, so it starts only where it can reach nothing."""
     if find_spec("ray") is None:
         pytest.skip("Ray is absent: pip install '.[ray]'")
-    _skip_unless_isolated("Ray")
+    if not is_isolated():
+        pytest.skip("Ray is started only in a network namespace: `make test` makes one with unshare and ip")
 
 
 @pytest.fixture(scope="session")
 def coding_programs(tmp_path_factory):
     """Puts our own copies of claude, codex and gemini first on the PATH. Like Ray, they reach out by themselves."""
-    packages = ROOT / "tests/npm-agents/node_modules"
-    # Claude Code's own launcher is put in place by an install script, which we do not run.
-    claude = next(packages.glob("@anthropic-ai/claude-code-*/claude"), None)
-    if not (shutil.which("node") and claude):
+    if not (shutil.which("node") and CODING_PACKAGES.is_dir()):
         pytest.skip("the coding agents are absent: npm install --no-package-lock --ignore-scripts in tests/npm-agents")
-    _skip_unless_isolated("A coding agent")
-    folder = tmp_path_factory.mktemp("programs")
-    for program in (claude, packages / ".bin/codex", packages / ".bin/gemini"):
-        (folder / program.name).symlink_to(program)
+    if not is_isolated():
+        pytest.skip("coding agents are started only in a network namespace: `make test` makes one with unshare and ip")
+    folder = link_coding_programs(tmp_path_factory.mktemp("programs"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
         yield folder
 
 
-def _skip_unless_isolated(what):
-    if any(stats.isup and name != "lo" for name, stats in psutil.net_if_stats().items()):
-        pytest.skip(f"{what} is started only in a network namespace: `make test` makes one with unshare and ip")
+def link_coding_programs(folder):
+    # Claude Code's own launcher is put in place by an install script, which we do not run.
+    claude = min(CODING_PACKAGES.glob("@anthropic-ai/claude-code-*/claude"), key=lambda path: "musl" in str(path))
+    for program in (claude, CODING_PACKAGES / ".bin/codex", CODING_PACKAGES / ".bin/gemini"):
+        Path(folder, program.name).symlink_to(program)
+    return folder
+
+
+def is_isolated():
+    return not any(stats.isup and name != "lo" for name, stats in psutil.net_if_stats().items())

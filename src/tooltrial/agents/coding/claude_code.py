@@ -67,16 +67,17 @@ class ClaudeCode(CodingAgent):
     async def converse(self, program: Program, transcript: Transcript, setup: Setup) -> str:
         """A task that it left running in the background can bring a second result, so the last counts."""
         stream, result = _Stream(transcript), None
-        async for event in program.events(transcript.trial.messages[-1].text):
+        question = transcript.trial.messages[-1].text
+        async for event in program.events(f" {question}" if question.startswith("/") else question):  # no command
             if event.get("subtype") == "api_retry":
                 self._note_retry(event, transcript)
             elif event.get("type") == "result":
                 result = event
-                transcript.book_total(_usage(total, _TOTALS) for total in event.get("modelUsage", {}).values())
             else:
                 stream.read(event)
         if result is None:
             raise await program.broke_off()
+        transcript.book_total([_usage(total, _TOTALS) for total in result.get("modelUsage", {}).values()])
         if result.get("subtype") == "error_max_turns":
             raise NoAnswer("step_limit", f"No answer within {setup.max_turns} turns.")
         said = result.get("result") or " ".join(result.get("errors", ()))

@@ -2,13 +2,15 @@
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tooltrial.agents.coding.base import NO_LIMIT_SECONDS, CodingAgent, Invocation, Setup
-from tooltrial.agents.coding.program import Program
+from tooltrial.agents.coding.program import MAX_EVENT_BYTES, Program
 from tooltrial.agents.coding.transcript import Transcript
 from tooltrial.agents.deployed.reported_calls import parsed_json
 from tooltrial.models.openai.endpoint import OPENAI
@@ -119,11 +121,16 @@ class _SessionLog:
 
     def _new_records(self) -> Iterator[Any]:
         for path in sorted(self._setup.home.glob(".codex/sessions/*/*/*/*.jsonl")):
-            with path.open("rb") as file:
+            with suppress(OSError), open(path, "rb", opener=_open_plain_file) as file:
                 file.seek(self._read_up_to.get(path, 0))
-                while (line := file.readline()).endswith(b"\n"):
+                while (line := file.readline(MAX_EVENT_BYTES)).endswith(b"\n") or len(line) == MAX_EVENT_BYTES:
                     self._read_up_to[path] = file.tell()
                     yield parsed_json(line.decode(errors="replace"))
+
+
+def _open_plain_file(path: str, flags: int) -> int:
+    """The agent can write in its home, and a pipe there would stop our event loop."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 def _read_item(item: Event, has_ended: bool, transcript: Transcript) -> None:
