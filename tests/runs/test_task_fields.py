@@ -68,9 +68,9 @@ def test_a_rubric_is_judged_with_the_earlier_messages_in_view(openai_server):
     assert "user: I have 40." in asked
 
 
-def test_a_deployed_agent_is_refused_a_task_with_earlier_messages():
+def test_a_function_of_the_question_alone_is_refused_a_task_with_earlier_messages():
     agent = write("mine.py", "def answer(question):\n    return '42'\n")
-    with pytest.raises(tooltrial.InputError, match=r"Task '1' has a 'history'.* the arm 'agent'"):
+    with pytest.raises(tooltrial.InputError, match=r"Task '1'.* the arm 'agent' cannot be given its 'history'"):
         tooltrial.run(tooltrial.Experiment(tasks=write("t.json", [FOLLOW_UP]), agent=f"{agent}:answer"))
 
 
