@@ -99,6 +99,13 @@ class CodingAgent(Agent):
 
     async def run(self, episode: Episode) -> str:
         transcript = Transcript(episode, self.arm.model_settings.get("base_url"))
+        try:
+            return await self._run_program(episode, transcript)
+        finally:
+            if episode.clock.has_run_out:
+                transcript.ran_out_of_time()
+
+    async def _run_program(self, episode: Episode, transcript: Transcript) -> str:
         max_turns = (episode.recursions + 1) // 2  # a step is a turn or a round of calls, as in our own graph
         proxy, relay = Proxy(transcript, self.wraps_bare_values), self.relay(transcript, max_turns)
         is_relayed = self.is_always_relayed or episode.sandbox is not None
@@ -112,13 +119,7 @@ class CodingAgent(Agent):
             command = shlex.join([self._path, *invocation.args])
             episode.trial.evidence["program"] = {"version": self.version, "command": command, **invocation.files}
             async with self._started(site, invocation, [*proxy.ports, *relay.ports]) as program:
-                try:
-                    return await first_to_end(
-                        self.converse(program, transcript, setup), proxy.failure(), relay.failure()
-                    )
-                finally:
-                    if episode.clock.has_run_out:
-                        transcript.ran_out_of_time()
+                return await first_to_end(self.converse(program, transcript, setup), proxy.failure(), relay.failure())
 
     def stop_if_fatal(self, status: int | None, message: str) -> None:
         """A refused key or an unknown model stops the run at once, though the program would retry for minutes."""
