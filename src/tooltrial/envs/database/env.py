@@ -63,7 +63,7 @@ class DatabaseEnv(Env):
 
     def default_arms(self, user: UserServers, tasks: Sequence[Task]) -> list[str]:
         left_out = {"nl"} if user.from_mcp_config else set()
-        if tasks and all(task.expected is None and not task.assertions for task in tasks):
+        if tasks and all(part.expected is None and not part.assertions for task in tasks for part in task.parts):
             left_out.add("none")
         return [name for name in super().default_arms(user, tasks) if name not in left_out]
 

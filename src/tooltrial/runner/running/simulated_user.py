@@ -14,7 +14,7 @@ _SYSTEM = """\
 You play a user who is chatting with an assistant. Write only the user's next message, in one or two sentences.
 If the assistant asks you something, answer from your private notes. Tell only what it asks, and invent nothing.
 If the assistant has done what you want, or cannot do it, write only DONE."""
-_NOTES = "Private notes"
+_NOTES, _GOAL = "Private notes:", "You want:"
 _REPLY_WIDTH = 4000
 _OWN_NAME = re.compile(r"\A[\s*]*+(?:user|you)\**:\**", re.IGNORECASE)
 _OTHERS_LINES = re.compile(r"(?:\A|\n)[\s*]*+assistant\**:.*", re.IGNORECASE | re.DOTALL)
@@ -48,7 +48,7 @@ class UserModel:
 def next_message(written: str, *, was_asked: bool) -> str | None:
     """What the agent is sent of the model's text; None ends the talk."""
     text = _OTHERS_LINES.sub("", _OWN_NAME.sub("", without_thinking(written))).strip()
-    if not text or _NOTES.lower() + ":" in text.lower():
+    if not text or _NOTES in text or _GOAL in text:
         fault = "recited its private notes" if text else "wrote no message"
         raise NoAnswer("harness_error", f"The simulated user {fault}.")
     words = set(re.findall(r"\w+", text.lower()))
@@ -61,7 +61,7 @@ def next_message(written: str, *, was_asked: bool) -> str | None:
 
 
 def _prompt(task: Task, user: SimulatedUser, talk: list[tuple[str, str]]) -> str:
-    lines = [f"{_NOTES}:", f"- You want: {user.goal}", *(f"- {fact}" for fact in user.facts), "", "The chat:"]
+    lines = [_NOTES, f"- {_GOAL} {user.goal}", *(f"- {fact}" for fact in user.facts), "", "The chat:"]
     lines += [f"{one.role.title()}: {_shortened(one.content)}" for one in task.history or () if one.role != "system"]
     for said, reply in talk:
         lines += [f"User: {said}", f"Assistant: {_shortened(reply) or '(nothing)'}"]
