@@ -1,0 +1,1 @@
+"""`tooltrial draft`: tasks whose labels a live server returned."""
