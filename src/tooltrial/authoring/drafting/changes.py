@@ -9,8 +9,9 @@ from tooltrial.authoring.drafting.explorer import Explorer, required_of
 from tooltrial.authoring.drafting.lead import Drafted
 from tooltrial.authoring.drafting.questions import arguments_of, given, purpose_of, worded
 from tooltrial.authoring.drafting.server import Step
-from tooltrial.authoring.drafting.text import holds, leaves
+from tooltrial.authoring.drafting.text import leaves
 from tooltrial.authoring.journal import key_of
+from tooltrial.eval_functions.state.holding import Contents
 from tooltrial.records.tools import ToolDefinition
 
 _LONGEST_SETUP = 3
@@ -65,7 +66,7 @@ class Changes:
         named, earlier = _texts(change), [text for step in setup for text in _texts(step)]
         best: tuple[int, Step, dict[str, Any]] = 0, change, {}
         for old, new in zip(before, after, strict=False):
-            was, now = ({text for text in (*named, *earlier) if holds(one.result or "", text)} for one in (old, new))
+            was, now = (set(filter(Contents(one.result or "").holds, (*named, *earlier))) for one in (old, new))
             if new.result and (changed := len((was ^ now) & set(named))) > best[0]:
                 # What the set-up made and the change left must stay, so that a careless agent is wrong.
                 lists = {"expected": sorted(now), "absent": sorted((was - now) & set(named))}

@@ -67,7 +67,7 @@ class Server:
         self._opened, self.arm, self.tools = opened, info.arm, info.tools
         self.on_spend: Callable[[Sequence[Spend]], None] = lambda spends: None
         named = [tool for pattern in read_only for tool in self._named(pattern)]
-        self.readers = [tool for tool in self.tools if tool.annotations.get("readOnlyHint") is True or tool in named]
+        self.readers = [tool for tool in self.tools if tool.is_read_only or tool in named]
         others = [tool for tool in self.tools if tool not in self.readers and allow_writes]
         fresh = {spec.name for spec in self.arm.servers if spec.fresh} & {tool.server for tool in self.readers}
         self.changers = [tool for tool in others if tool.server in fresh]
