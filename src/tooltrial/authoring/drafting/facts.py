@@ -96,6 +96,8 @@ def _pairs(lines: list[str]) -> Iterator[tuple[str, str | None]]:
     for at, (line, pair) in enumerate(zip(lines, matches, strict=True)):
         if pair and (len(lines) <= 3 or sum(map(bool, matches[max(0, at - 1) : at + 2])) > 1):
             yield pair[1], None if re.match(r"\s+\S", "".join(lines[at + 1 : at + 2])) else pair[2]
+        elif line.startswith("+++ ") and lines[at - 1].startswith("--- "):  # a unified diff
+            yield "changed file", line[6:] if line.startswith("+++ b/") else None
         elif assigned := _ASSIGNMENT.fullmatch(line):
             yield assigned[1], assigned[2] or assigned[3] or assigned[4]
 

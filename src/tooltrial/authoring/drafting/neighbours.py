@@ -15,6 +15,7 @@ _LEAST_LIKENESS = 0.3
 class Neighbours:
     step: Step
     others: list[Step]
+    all_tools: list[ToolDefinition]
 
     def rivals(self, fact: Fact | None) -> list[ToolDefinition]:
         """Those with another value in the fact's place or, without a fact, with other text of the same layout."""
@@ -34,10 +35,12 @@ class Neighbours:
 
     def lookalike(self, label: str) -> ToolDefinition | None:
         """A tool that reads much like this one, takes the same arguments, and does not give the answer."""
-        own = _roots_of(self.step.tool)
+        tool, names = self.step.tool, [set(roots(tool.name)) for tool in self.all_tools]
+        family = set(roots(tool.name)) - (set.intersection(*names) if len(names) > 2 else set())
         for other in self.others:
-            theirs = _roots_of(other.tool)
-            if other.text and not holds(other.text, label) and len(own & theirs) >= _LEAST_LIKENESS * len(own | theirs):
+            own, theirs = _roots_of(tool), _roots_of(other.tool)
+            is_alike = family & set(roots(other.tool.name)) and len(own & theirs) >= _LEAST_LIKENESS * len(own | theirs)
+            if is_alike and other.text and not holds(other.text, label):
                 return other.tool
         return None
 
@@ -48,7 +51,7 @@ async def neighbours_of(step: Step, explorer: Explorer) -> Neighbours:
         return is_other and set(required_of(tool)) <= step.args.keys() <= properties_of(tool).keys()
 
     tools = [] if step.setup else filter(fits, explorer.server.readers)
-    return Neighbours(step, [await explorer.call(tool, step.args) for tool in tools])
+    return Neighbours(step, [await explorer.call(tool, step.args) for tool in tools], explorer.server.tools)
 
 
 def _roots_of(tool: ToolDefinition) -> set[str]:

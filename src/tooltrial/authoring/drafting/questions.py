@@ -40,6 +40,7 @@ _PASSAGES_PER_RESULT = 4
 _LINES_PER_PASSAGE = 20
 _LONGEST_LINE = 160
 _WORDS_IN_A_PICK = 4
+_CODE = re.compile(r"[=(){}<>|#@`_]|[:,]$|--|\.\.")
 _SECONDS_BETWEEN_TRIES = 1.05  # so that a clock shows
 Link = tuple[Step, Fact]
 """An earlier call, and the fact in its result that is an argument of the next."""
@@ -50,6 +51,9 @@ def leads_from(step: Step, explorer: Explorer) -> Iterator[Lead]:
     commonness = Counter((fact.field, fact.value) for other in peers for fact in other.facts)
     link = next(_links_to(step, explorer.steps), None)
     for fact in sorted(_askable(step), key=lambda fact: key_of(explorer.seed, fact))[:_FACTS_PER_RESULT]:
+        values = [count for (field, _), count in commonness.items() if field == fact.field]
+        if commonness[fact.field, fact.value] > 2 and 2 * len(values) > sum(values):
+            continue  # a filler, in a field whose values mostly differ
         cluster = _cluster(step, fact.value, fact.anchor)
         weight = 2 - 1 / commonness[fact.field, fact.value]
         for way in (None, link) if link and not holds(link[0].text, fact.value) else (None,):
@@ -165,7 +169,7 @@ def _task(
     firsts = [steps[0], *(one for one in routes if holds(one.text, label))]
     tools = list(dict.fromkeys(label_of(one.tool) for one in firsts))
     lookalike = neighbours.lookalike(label) if len(steps) == 1 else None
-    file_name = label.rpartition("/")[2] if re.fullmatch(r"/\S+\.\w+", label) else ""
+    file_name = label.rpartition("/")[2] if re.fullmatch(r"[^\s:]*/\S+\.[a-z]+", label) else ""
     number = int(label) if re.fullmatch(r"-?[1-9][0-9]{0,14}|0", label) else label
     return {
         "question": question,
@@ -220,17 +224,15 @@ def _pieces(text: str) -> list[str]:
 
 
 def _passages(step: Step, lines: int, seed: int) -> list[str]:
-    """Stretches of a result that is mostly not fields. Those that read least like code come first."""
+    """Stretches of a result that is mostly not fields. A lone line of code says too little to ask about."""
     pieces = _pieces(step.text)
-    if step.facts and (step.text[0] in "[{" or 3 * len(step.facts) >= len(pieces)):
+    if step.facts and (re.match(r'[{]|\[\s*[{"]', step.text) or 3 * len(step.facts) >= len(pieces)):
         return []
     stretches = ("\n".join(pieces[at : at + lines]) for at in range(0, len(pieces), lines))
-    fitting = {text for text in stretches if len(text.split()) > 1 and len(text) <= _LONGEST_LINE * lines}
-
-    def rank(text: str) -> tuple[int, bool, str]:
-        return len(re.findall(r"[=(){}<>|#@]|:$", text)), not re.search(r"\b\d+\b|: ", text), key_of(seed, text)
-
-    return sorted(fitting, key=rank)[:_PASSAGES_PER_RESULT]
+    fitting = [text for text in stretches if len(text.split()) > 2 or ": " in text or lines > 1]
+    fitting = [text for text in fitting if len(text) <= _LONGEST_LINE * lines and (lines > 1 or not _CODE.search(text))]
+    fitting.sort(key=lambda text: (not re.search(r"\b\d+\b|: ", text), key_of(seed, text)))
+    return fitting[:_PASSAGES_PER_RESULT]
 
 
 def _singles_out(question: str, answer: str, pieces: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ from tooltrial.system.clock import Clock
 from tooltrial.system.errors import InputError, did_you_mean
 
 LONGEST_RESULT = 50_000
-_NO_RESULT = re.compile(r"(?i)\W*(error|no |not found|unknown|invalid|cannot|could not|failed|$)")
+_NO_RESULT = re.compile(r"(?i)\W*(error|no |not found|unknown|invalid|cannot|could not|failed|$)|.*\berror\b ?[-:]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Step:
     def text(self) -> str:
         """The result, if a task can rest on it."""
         result = self.result or ""
-        return "" if len(result) > LONGEST_RESULT or (len(result) < 200 and _NO_RESULT.match(result)) else result
+        return "" if len(result) > LONGEST_RESULT or (len(result) < 300 and _NO_RESULT.match(result)) else result
 
     @cached_property
     def facts(self) -> list[Fact]:
