@@ -20,6 +20,7 @@ INTERRUPTED = 130
 _COMMANDS = {
     "serve": ("servers", "Serve an env's tools, or your file's, to any MCP client."),
     "check": ("check", "Test servers, tools and tasks without spending a token."),
+    "draft": ("draft", "Explore a live server, and write tasks whose labels its calls returned."),
     "tune": ("tune", "Rewrite a server's descriptions from failed traces, with a held-out verdict."),
     "login": ("login", "Log in to a remote MCP server with OAuth."),
     "report": ("stored_runs", "Rebuild a run's reports."),

@@ -23,6 +23,7 @@ from tooltrial.records.experiment import Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.usage import Spend
+from tooltrial.runner.checking.expected_calls import DRAFTED_BY
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.open_arms import open_arms
 from tooltrial.runner.single_arm import plan_of_arm
@@ -208,7 +209,7 @@ class _Drafter:
                 wordings += [wording] if wording not in wordings and self._output.is_new(wording) else []
         if self._output.has_cluster(drafted.fields["cluster"]) or not self._output.is_new(wordings[0]):
             raise Dropped(REPEATS)
-        metadata = {"model_labelled_by": self._writer.model_id, **drafted.fields.get("metadata", {})}
+        metadata = {DRAFTED_BY: self._writer.model_id, **drafted.fields.get("metadata", {})}
         fields = drafted.fields | {"id": lead.key, "metadata": metadata}
         self._output.add([Task.model_validate(fields | {"question": one}) for one in wordings], self._writer.model_id)
         return _KEPT

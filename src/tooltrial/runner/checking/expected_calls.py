@@ -10,6 +10,7 @@ from tooltrial.backends.toolbox import Toolbox
 from tooltrial.backends.unseen import unseen_warning
 from tooltrial.envs.base import Finding
 from tooltrial.eval_functions.answers.scorers import match_answer
+from tooltrial.eval_functions.state.holding import Contents
 from tooltrial.records.arm import Arm
 from tooltrial.records.task import ExpectedCall, Task
 from tooltrial.records.trial import ToolCall
@@ -18,6 +19,9 @@ from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.trials import live_equipment
 from tooltrial.system.clock import Clock
 from tooltrial.system.terminal import one_line
+
+DRAFTED_BY = "model_labelled_by"
+"""The key of a drafted task's metadata that names its writer."""
 
 
 @dataclass
@@ -91,6 +95,15 @@ async def send_expected(task: Task, toolbox: Toolbox, subject: str, tally: Tally
                 tally.findings.append(Finding("note", subject, doubt))
             else:
                 tally.findings.append(Finding("error", subject, problem))
+        elif _has_gone_stale(task, expected, call):
+            stale = f"{call.tool} no longer returns the drafted label {one_line(str(task.expected))}."
+            tally.findings.append(Finding("warning", subject, stale))
+
+
+def _has_gone_stale(task: Task, expected: ExpectedCall, call: ToolCall) -> bool:
+    """Only a drafted label is sure to have stood in the last call's result."""
+    is_source = DRAFTED_BY in task.metadata and task.accepted_answers and expected is (task.expected_calls or [])[-1]
+    return bool(is_source) and not any(map(Contents(call.result).holds, task.accepted_answers))
 
 
 def _problem(task: Task, expected: ExpectedCall, call: ToolCall) -> str | None:
