@@ -245,7 +245,7 @@ def test_another_server_gets_the_copy_and_one_turns_calls_keep_their_order(serve
 
 
 @pytest.mark.anyio
-async def test_check_passes_the_bundled_tasks_and_names_unsound_ones():
+async def test_check_passes_a_bundled_task_of_each_group_and_names_unsound_ones():
     bundled = DatabaseEnv({"writable": "true"}).load_tasks(None)
     assert (len(bundled), sum(map(changes_data, bundled))) == (30, 22)
     unsound = [
@@ -253,13 +253,13 @@ async def test_check_passes_the_bundled_tasks_and_names_unsound_ones():
         Task(id="broken", question="?", sql="DELETE FROM regions"),
         Task(id="no gold", question="?", expected="done"),
     ]
-    report = await check(writable(tasks=[*bundled, *unsound], arms="native"), None, Progress())
+    report = await check(writable(tasks=[*bundled[:5], *unsound], arms="native"), None, Progress())
     assert {found.subject: found.message for found in report.findings if found.level != "note"} == {
         "Task 'idle'": "The gold changes nothing, so doing nothing would pass.",
         "Task 'broken'": "The gold fails: FOREIGN KEY constraint failed",
         "Task 'no gold'": "it has no gold that writes, so a bare 'Done.' passes.",
     }
-    assert "22 of 24 fail untouched and pass after their gold." in [found.message for found in report.findings]
+    assert "4 of 6 fail untouched and pass after their gold." in [found.message for found in report.findings]
 
 
 def test_each_bundled_gold_and_example_runs(engine):

@@ -29,10 +29,10 @@ _POWERFUL_ROLES = """
         ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend'))
     ORDER BY rolsuper DESC
 """
-_WRITTEN_SHARED_CATALOGS = """
-    SELECT relname FROM pg_class WHERE relisshared AND relkind = 'r' AND relname <> 'pg_shdepend' AND
-        pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
-        + pg_stat_get_xact_tuples_deleted(oid) > 0
+_WRITES_TO_SHARED_CATALOGS = """
+    SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
+        + pg_stat_get_xact_tuples_deleted(oid))
+    FROM pg_class WHERE relisshared AND relkind = 'r' AND relname <> 'pg_shdepend'
 """
 
 
@@ -82,10 +82,11 @@ class Postgres(Driver):
                 f"SET LOCAL statement_timeout = {math.ceil(self.seconds * 1000)}; "
                 "SET LOCAL standard_conforming_strings = on"
             )
+            before = raw.execute(_WRITES_TO_SHARED_CATALOGS).fetchone()  # earlier transactions may still count
             with watchdog(self.seconds, raw.cancel_safe):
                 yield cursor.execute(sql)
-            if shared := raw.execute(_WRITTEN_SHARED_CATALOGS).fetchone():
-                raise Refused(f"Refused: this would change {shared[0]}, which other databases share.")
+            if raw.execute(_WRITES_TO_SHARED_CATALOGS).fetchone() != before:
+                raise Refused("Refused: this would change roles or settings that other databases share.")
 
     def excess_rights(self, connection: Connection) -> str | None:
         role = connection.exec_driver_sql(_POWERFUL_ROLES).first()
