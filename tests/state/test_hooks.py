@@ -67,7 +67,9 @@ def test_hooks_surround_every_trial_however_it_ends(openai_server):
     slow = PAY | {"args": PAY["args"] | {"seconds": 1.7}}
     script = by_question({"lies": "Done.", "refused": http_error(400), "slow": does(slow)}, does(PAY))
     hooks = write("hooks.py", HOOKS.format(kind=""))
-    run = at_the_bank(openai_server, tasks, {"arm": script}, hooks=hooks, timeout=1.5, fresh_servers=True, run_dir="run")
+    run = at_the_bank(
+        openai_server, tasks, {"arm": script}, hooks=hooks, timeout=1.5, fresh_servers=True, run_dir="run"
+    )
 
     assert verdicts(run) == {"arm": list(WANTED.values())}
     assert Path("hooks.log").read_text().split() == ["setup", "teardown"] * len(WANTED)
