@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from pydantic import ValidationInfo
 
@@ -27,7 +28,7 @@ def files_in(value: object, folder: Path = Path()) -> list[tuple[str | None, Pat
             isinstance(file, str | Path) and str(file).lower().endswith(_SUFFIXES) for file in value.values()
         )
         value = [f"{name}={file}" for name, file in value.items()] if are_files and "command" not in value else []
-    given = value if isinstance(value, list | tuple) else [value]
+    given: Sequence[Any] = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str | Path) for item in given):
         return []
     files: list[tuple[str | None, Path]] = []

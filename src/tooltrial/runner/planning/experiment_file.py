@@ -51,9 +51,9 @@ def anchor_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         ):
             anchored[key] = str(folder / Path(path).expanduser())
     for key in ("tools", "mcp_config"):
-        files = files_in(settings.get(key), folder)
-        if any(name for name, _ in files) or (files and isinstance(settings[key], list)):
-            anchored[key] = [f"{name}={file}" if name else str(file) for name, file in files]
+        versions = files_in(settings.get(key), folder)
+        if any(name for name, _ in versions) or (versions and isinstance(settings[key], list)):
+            anchored[key] = [f"{name}={file}" if name else str(file) for name, file in versions]
     if isinstance(python := settings.get("python"), str | Path):  # a path, or a bare command such as python3.12
         path = folder / Path(python).expanduser()  # never resolved: a venv's python is a link
         anchored["python"] = str(path if "/" in str(python) or path.exists() else python)

@@ -32,7 +32,7 @@ class WritableDatabaseEnv(DatabaseEnv):
         'After a change, answer "done". For a question, answer with what is asked for.'
     )
     tasks_file = Path(__file__).with_name("tasks.json")
-    few_shot_file: Path | None = Path(few_shot_data.__file__).with_name("database_writable.json")
+    few_shot_file: Path | None = Path(few_shot_data.__file__).with_name("database_writable.json")  # type: ignore[misc]
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         super().__init__(settings)
