@@ -80,8 +80,9 @@ def test_a_server_that_cannot_start_stops_the_run():
 
 
 def test_a_hung_agent_is_lost_a_busy_one_is_wrong_and_nothing_outlives_either(programs):
-    trials = by_question(run("codex", "hang", "command hang", "command pause crash", timeout=2.5))
-    ends = {"hang": "outage", "command hang": "timeout", "command pause crash": "harness_error"}
+    trials = by_question(run("codex", "hang", "spawn hang", "spawn pause crash", "detach crash", timeout=3))
+    ends = {"hang": "outage", "spawn hang": "timeout", "spawn pause crash": "harness_error"}
+    ends["detach crash"] = "harness_error"
     assert {question: trial.end for question, trial in trials.items()} == ends
     pids = (programs / "pids").read_text().split()
     assert len(pids) == 4
@@ -121,7 +122,10 @@ def test_a_missing_or_broken_program_gives_the_command_that_installs_it(programs
         ({"model_id": "openai:unlisted", "max_cost": 1}, "--max-cost needs a price for openai:unlisted"),
         ({"agent": {"target": "codex", "output_path": "text"}}, "takes none of a deployed agent's settings"),
         ({"agent": None, "arms": {"none": {"builtin_tools": False}}}, "builtin_tools, which only a coding agent has"),
-        ({"tasks": [{"id": "1", "question": "Why?", "history": [{"role": "user", "content": "Hi"}]}]}, "history"),
+        (
+            {"tasks": [{"id": "1", "question": "Why?", "expected": 1, "history": [{"role": "user", "content": "Hi"}]}]},
+            "history",
+        ),
     ],
 )
 def test_what_cannot_apply_is_refused_by_name(settings, message):

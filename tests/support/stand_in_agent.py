@@ -39,8 +39,10 @@ def main(program, *args):
             time.sleep(120)
         elif step == "pause":
             time.sleep(1)
-        elif step == "command":
+        elif step == "spawn":
             start_command(program)
+        elif step == "detach":  # it holds our output open until its reader is gone
+            subprocess.Popen(["sh", "-c", "(while sleep 3; do echo; done) &"], start_new_session=True).wait()
         elif step == "crash":
             sys.exit(f"panic, with the key {os.environ.get('OPENAI_API_KEY') or os.environ['ANTHROPIC_API_KEY']}")
         elif step == "noise":

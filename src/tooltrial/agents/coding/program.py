@@ -68,6 +68,8 @@ class Program:
             await asyncio.sleep(_WATCH_SECONDS)
             self._note_offspring()
         self._kill_offspring()
+        await asyncio.sleep(_WATCH_SECONDS)
+        self.stdout.feed_eof()
 
     def _kill_offspring(self) -> None:
         for process in self._offspring:
