@@ -103,6 +103,7 @@ BOTH = ["old=a.json", "new=b.json"]
         ({"mcp_config": "y=a.json"}, {"mcp:y": ["a"], "none": []}),
         ({"mcp_config": ["old=x=a.json", "v2.0=b.json"], "arms": "mcp"}, {"mcp:old": ["x"], "mcp:v2.0": ["b"]}),
         ({"mcp_config": BOTH, "arms": "mcp:new,none"}, {"mcp:new": ["b"], "none": []}),
+        ({"mcp_config": BOTH, "arms": "mcp:new,mcp:old"}, {"mcp:old": ["a"], "mcp:new": ["b"]}),
         ({"mcp_config": BOTH, "arms": {"terse": {"like": "mcp:new", "system_prompt": "."}}}, {"terse": ["b"]}),
         (
             {"mcp_config": BOTH, "tools": "v1/shop.py"},
@@ -112,7 +113,7 @@ BOTH = ["old=a.json", "new=b.json"]
     ],
 )
 def test_which_arms_there_are(settings, arms):
-    assert arms_of(**settings) == arms
+    assert list(arms_of(**settings).items()) == list(arms.items())
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,8 @@ def with_version_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -
     arms = [arm for name, spec in specs.items() for arm in _arms_for(name, spec or ArmSpec(), key, versions, env)]
     if len(dict(arms)) < len(arms) or len(specs) < len(chosen):
         raise InputError("Name each arm once. `mcp` stands for every version.")
+    places = {f"mcp:{version}": place for place, version in enumerate(versions)}
+    arms.sort(key=lambda arm: places.get(arm[0], len(places)))  # the order of --arms must not turn a gate round
     return rest.model_copy(update={"arms": dict(arms)})
 
 
