@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-TEST_EXTRAS := dev,local,nli,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray,tune,acp
+TEST_EXTRAS := dev,local,nli,code,embeddings,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray,tune,acp
 ISOLATED := cluster or (coding and test_real_)
 
 .PHONY: install demo test quick lint

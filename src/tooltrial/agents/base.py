@@ -62,6 +62,7 @@ class Agent(ABC):
                     raise
                 trial.end, trial.error = "timeout", f"No answer within {timeout:g} s."
             trial.timing = episode.timing(sees_inside=not (self.arm.is_outside or self.arm.is_coding))
+            trial.set_steps_apart()
 
 
 AGENTS: Plugins[type[Agent]] = Plugins(

@@ -33,7 +33,7 @@ class Episode:
     toolbox: Toolbox
     recursions: int
     on_call: Callable[[Trial, ToolCall], None] = lambda trial, call: None
-    """Told of each call twice: as it starts (still `unfinished`), and as it ends."""
+    """Told of each call twice: as it starts (still `unfinished`), and as it ends. Of one from code, only the latter."""
     prices: Mapping[str, Price] = field(default_factory=dict)
     """For an agent that brings its own model."""
     config: Mapping[str, Any] = field(default_factory=dict)
@@ -79,7 +79,8 @@ class Episode:
         self.on_call(self.trial, call)
         with tool_span(self.span, call) as meta:
             yield meta
-        self.on_call(self.trial, call)
+        for ended in (*call.made, call):
+            self.on_call(self.trial, ended)
 
     def timing(self, *, sees_inside: bool) -> Timing:
         """Calls of one turn overlap, so the slowest stands for the turn. An outside agent's time has no known parts."""

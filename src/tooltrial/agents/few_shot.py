@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from tooltrial.records.conditions import STEPS
 from tooltrial.records.messages import CallRequest, Message
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.errors import InputError, describe_invalid
@@ -53,8 +54,10 @@ def read_examples(path: Path) -> list[Message]:
 
 def examples_for(examples: Sequence[Message], tools: Sequence[ToolDefinition]) -> list[Message]:
     """The examples as an arm can use them. Without tools, each keeps just its question and answer."""
+    if tools and tools[0].server == STEPS:  # they were rewritten for the strategy, and show tools that it hides
+        return list(examples)
     shown = []
-    for dialogue in _dialogues(examples):
+    for dialogue in dialogues(examples):
         names = {call.name for message in dialogue for call in message.calls}
         aliases = {name: tool.alias for name in names for tool in tools if tool.is_named(name)}
         if len(aliases) < len(names):
@@ -81,13 +84,13 @@ def with_ids_of(stored: Sequence[Message], examples: Sequence[Message]) -> list[
     ]
 
 
-def _dialogues(messages: Sequence[Message]) -> list[list[Message]]:
-    dialogues: list[list[Message]] = []
+def dialogues(messages: Sequence[Message]) -> list[list[Message]]:
+    found: list[list[Message]] = []
     for message in messages:
         if message.role == "user":
-            dialogues.append([])
-        dialogues[-1].append(message)
-    return dialogues
+            found.append([])
+        found[-1].append(message)
+    return found
 
 
 def _entries(path: Path) -> list[Any]:

@@ -13,6 +13,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from tooltrial.agents.langchain_tools import call_observed
 from tooltrial.backends.toolbox import Toolbox
 from tooltrial.backends.wrappers.aliased import call_for
+from tooltrial.backends.wrappers.searched import Searched, tools_after
 from tooltrial.models.base import Prefix
 from tooltrial.models.gateway import ModelAccess
 from tooltrial.models.langchain.callbacks import ask_observed
@@ -75,26 +76,24 @@ class ReactGraph:
     def watched_by(self, watcher: Watcher, config: RunnableConfig) -> RunnableConfig:
         return {**config, "configurable": {**config.get("configurable", {}), self._watcher_key: watcher}}
 
-    def calls_in(self, reply: Message, position: int, watcher: Watcher | None = None) -> list[ToolCall]:
-        """Among the tools that the model saw, which another trial may have changed since."""
+    def calls_in(self, reply: Message, position: int, tools: Sequence[ToolDefinition] = ()) -> list[ToolCall]:
         requests = self._dialect.calls_in(reply, position) if reply.role == "assistant" else []
         if len(requests) > MAX_CALLS_PER_TURN:
             raise NoAnswer("model_error", f"{len(requests)} calls in one turn; the limit is {MAX_CALLS_PER_TURN}.")
-        tools = watcher.tools if watcher else self._toolbox.tools
         return [call_for(request, tools, self._arm.backend or "") for request in requests]
 
     async def _think(self, state: MessagesState, config: RunnableConfig) -> Any:
         watcher: Watcher | None = config["configurable"].get(self._watcher_key)
         clock, toolbox = watcher.clock if watcher else Clock(), self._toolbox
         await toolbox.refresh(clock)
-        if toolbox.tools is not self._tools:
-            self._tools, self._prefix = toolbox.tools, self._dialect.prefix(toolbox.tools, toolbox.instructions)
+        messages = _conversation(state)
+        if (tools := tools_after(toolbox, messages)) is not self._tools:
+            self._tools, self._prefix = tools, self._dialect.prefix(tools, toolbox.instructions)
         prefix, turn = self._prefix, Turn(model=self._arm.model)
         if watcher:
-            watcher.offered(toolbox.tools, turn)
+            watcher.offered(tools, turn)
         if added := [str(message.text) for message in state["messages"] if isinstance(message, SystemMessage)]:
             prefix = replace(prefix, system="\n\n".join([prefix.system, *added]).lstrip(), cache={})
-        messages = [from_langchain(one) for one in state["messages"] if not isinstance(one, SystemMessage)]
         if not messages:
             raise ValueError("The agent needs a message to answer.")
         with watcher.turn(prefix, messages, turn) if watcher else nullcontext():
@@ -110,7 +109,11 @@ class ReactGraph:
     async def _act(self, state: MessagesState, config: RunnableConfig) -> Any:
         watcher: Watcher | None = config["configurable"].get(self._watcher_key)
         clock = watcher.clock if watcher else Clock()
-        calls = self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"]), watcher)
+        # The tools that the model saw, which another trial or conversation may have changed since.
+        tools = watcher.tools if watcher else self._toolbox.tools
+        if isinstance(self._toolbox, Searched):
+            tools = self._toolbox.tools_after(_conversation(state))
+        calls = self.calls_in(from_langchain(state["messages"][-1]), len(state["messages"]), tools)
         if not calls:  # a person answered or withdrew them at an interrupt
             return None
 
@@ -134,6 +137,10 @@ class ReactGraph:
         for message, call in zip(written, calls, strict=False):
             message.name = call.alias if message.type == "tool" else None
         return {"messages": written}
+
+
+def _conversation(state: MessagesState) -> list[Message]:
+    return [from_langchain(one) for one in state["messages"] if not isinstance(one, SystemMessage)]
 
 
 class _Step(Runnable[MessagesState, Any]):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
@@ -28,6 +28,8 @@ class Answer:
     usage: Usage | None
     """None where the model reports none."""
     cost_usd: float | None
+    steps: list[ToolCall] = field(default_factory=list)
+    """Searches for tools, and runs of code."""
 
 
 class _OpenAgent:
@@ -58,7 +60,7 @@ class _OpenAgent:
         )
         if trial.answer is None:
             raise NoAnswer(trial.end, trial.error or "")
-        return Answer(trial.answer, trial.calls, trial.usage, trial.cost_usd)
+        return Answer(trial.answer, trial.calls, trial.usage, trial.cost_usd, trial.steps)
 
 
 class AsyncAgent(_OpenAgent):

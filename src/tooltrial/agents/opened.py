@@ -8,8 +8,10 @@ from typing import Any
 
 from tooltrial.agents.base import Agent, started_agent
 from tooltrial.agents.episode import Episode
-from tooltrial.backends.pool import ArmTools, ServerPool
+from tooltrial.backends.conditions import prepare_strategy, under_conditions
+from tooltrial.backends.pool import ServerPool
 from tooltrial.backends.supervisor import ServerDown
+from tooltrial.backends.toolbox import Toolbox
 from tooltrial.backends.unseen import server_warnings, unseen_warning
 from tooltrial.models.gateway import Gateway, Gateways
 from tooltrial.records.arm import Arm
@@ -34,7 +36,7 @@ class AgentLimits:
 class RunningArm:
     agent: Agent
     gateway: Gateway | None
-    toolbox: ArmTools
+    toolbox: Toolbox
     limits: AgentLimits
     tracer: Tracer
     _warned: set[str] = field(default_factory=set)
@@ -70,6 +72,9 @@ async def start_arm(arm: Arm, gateways: Gateways, limits: AgentLimits) -> AsyncI
         takes_images = gateway is not None and gateway.takes_images and agent.passes_images
         for warning in server_warnings(toolbox.served.servers):
             log.warning(warning)
+        if arm.conditions.strategy:
+            await in_thread(lambda: prepare_strategy(arm.conditions, toolbox.tools))
+        offered = under_conditions(toolbox, arm.conditions, "", limits.tool_timeout)
         if gateway:
-            await gateway.warm(agent.prefix(toolbox.tools, toolbox.instructions), arm.name)
-        yield RunningArm(agent, gateway, toolbox, limits, tracer)
+            await gateway.warm(agent.prefix(offered.tools, offered.instructions), arm.name)
+        yield RunningArm(agent, gateway, offered, limits, tracer)

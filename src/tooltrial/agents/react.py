@@ -74,7 +74,7 @@ class ReactAgent(Agent):
         finally:
             if trial.turns and trial.messages and not (trial.calls and trial.calls[-1].turn == len(trial.turns) - 1):
                 with suppress(NoAnswer):  # calls count as chosen even if they never ran
-                    episode.chose(graph.calls_in(trial.messages[-1], len(earlier) + len(trial.messages), episode))
+                    episode.chose(graph.calls_in(trial.messages[-1], len(earlier) + len(trial.messages), episode.tools))
         # LangGraph also raises when the answer came on the last allowed step.
         if is_over_limit and trial.calls and trial.calls[-1].turn == len(trial.turns) - 1:
             raise NoAnswer("step_limit", f"No answer within {config['recursion_limit']} steps.")

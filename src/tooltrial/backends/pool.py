@@ -13,6 +13,7 @@ from tooltrial.backends.toolbox import Toolbox, Wrapper
 from tooltrial.backends.wrappers.aliased import Aliased
 from tooltrial.backends.wrappers.cut import Cut
 from tooltrial.backends.wrappers.deadline import Deadline
+from tooltrial.backends.wrappers.distracted import Distracted
 from tooltrial.backends.wrappers.filtered import Filtered
 from tooltrial.backends.wrappers.finishing import Finishing
 from tooltrial.backends.wrappers.overridden import Overridden, overridden_servers
@@ -29,7 +30,8 @@ class ArmTools(Wrapper):
     def __init__(self, served: ServerTools, arm: Arm, tool_timeout: float) -> None:
         self.writes = Finishing(served)
         described: Toolbox = Overridden(self.writes, arm, served.servers) if arm.tool_overrides else self.writes
-        super().__init__(Aliased(Filtered(Cut(Deadline(described, tool_timeout)), arm)))
+        own = Filtered(Cut(Deadline(described, tool_timeout)), arm)
+        super().__init__(Aliased(Distracted(own, arm.conditions) if arm.conditions.distractors else own))
         self.served = served
         self.servers = overridden_servers(served.servers, arm)
 

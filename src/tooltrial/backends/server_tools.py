@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from tooltrial.backends.base import FIRST_BACKOFF_SECONDS, CallRefused, ToolResult
 from tooltrial.backends.supervisor import ServerDown, Supervisor
 from tooltrial.records.tools import ToolDefinition, instructions_of
-from tooltrial.records.trial import ToolCall
+from tooltrial.records.trial import NO_OUTPUT, ToolCall
 from tooltrial.records.usage import Spend
 from tooltrial.system.clock import Clock
 from tooltrial.system.errors import RunError
@@ -62,7 +62,7 @@ def _record(call: ToolCall, result: ToolResult) -> None:
     if signals.seconds is not None:
         call.queued_seconds = min(signals.queued_seconds, signals.seconds)
         call.server_seconds = signals.seconds - call.queued_seconds
-    text = result.text if result.text.strip() else "(no output)"
+    text = result.text if result.text.strip() else NO_OUTPUT
     text = text.encode(errors="replace").decode()  # half a surrogate pair could not be sent on
     if signals.outage:
         call.status, call.result = "outage", signals.outage

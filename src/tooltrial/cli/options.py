@@ -93,7 +93,13 @@ set_up_options = _together(
     _option("--tool-overrides", "FILE", "YAML with descriptions and instructions in place of the servers' own."),
     _flag("--fresh-servers", "Start the servers anew for each trial."),
     _option("--hooks", "FILE.py", "Your setup(task), check(task, trial) and teardown(task), run around each trial."),
-    _option("--arms", "A,B", "Default: native,mcp,none. The REPL uses the first, or mcp."),
+    _option("--arms", "A,B", "Default: native,mcp,none; also tool_search and code. The REPL uses the first, or mcp."),
+    _option("--retriever", "NAME", "For the arm tool_search: embeddings (the default, if installed) or bm25."),
+    _option("--distractors", "N,M", "Run each arm that has tools with this many more on offer, such as 0,20,100."),
+    _option("--distractors-from", "FILE", "An MCP config or tool definitions. Default: the other bundled envs."),
+    _option(
+        "--faults", "KIND:RATE,...", "Add twins whose calls fail: error, timeout, rate_limit, empty, truncated, wrong."
+    ),
     _option(
         "--model-id",
         "ID",
@@ -142,7 +148,7 @@ run_options = _together(
     _option("--agent", "AGENT", "claude-code, codex or acp:COMMAND in every arm; or yours, by URL or module:object."),
     agent_options,
     _option("--repeats", "N", "Trials per task and arm. Default: 1.", type=int),
-    _option("--seed", "N", "Seeds the order of trials. Default: 0.", type=int),
+    _option("--seed", "N", "Seeds the order of trials, distractors and faults. Default: 0.", type=int),
     _option("--baseline", "ARM", "Compare each arm with this one."),
     _option("--margin", "POINTS", "Differences inside this count as equivalent. Default: 5.", type=float),
     budget_options,

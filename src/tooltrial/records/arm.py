@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from tooltrial.records.conditions import DISTRACTORS, STEPS, Conditions
 from tooltrial.records.messages import Message
 from tooltrial.records.overrides import ToolOverrides
 from tooltrial.records.tools import ARM_MODEL, ServerInfo, ServerSpec, ToolDefinition, instructions_of
@@ -17,7 +18,7 @@ def names_coding_agent(name: str) -> bool:
 
 class Arm(BaseModel):
     name: str
-    """Unique in its run: `FAMILY[:VARIANT][@MODEL_LABEL]`."""
+    """Unique in its run: `FAMILY[:VARIANT][+DISTRACTORS][+faults][@MODEL_LABEL]`."""
     family: str = ""
     variant: str = ""
     model_label: str = ""
@@ -38,6 +39,7 @@ class Arm(BaseModel):
     only_tools: list[str] = Field(default_factory=list)
     skip_tools: list[str] = Field(default_factory=list)
     tool_overrides: ToolOverrides | None = Field(default=None, exclude_if=not_)
+    conditions: Conditions = Field(default_factory=Conditions, exclude_if=not_)
     answer_line: bool = False
     """Whether the system prompt asks for a closing `Answer:` line."""
     first_turn_only: bool = False
@@ -57,7 +59,17 @@ class Arm(BaseModel):
     @property
     def base_name(self) -> str:
         """What the arm is called on any model."""
+        return self.listed_name + self.conditions.suffix
+
+    @property
+    def listed_name(self) -> str:
+        """As in the experiment, which also stands for its twins with distractors and faults."""
         return f"{self.family}:{self.variant}" if self.variant else self.family
+
+    @property
+    def healthy_twin(self) -> str:
+        """The name of the same arm without faults."""
+        return self.base_name.removesuffix("+faults") + self.name.removeprefix(self.base_name)
 
     @property
     def models(self) -> list[str]:
@@ -68,7 +80,7 @@ class Arm(BaseModel):
     @property
     def is_version(self) -> bool:
         """Whether it is `mcp:NAME` on servers of the user's."""
-        is_named = self.family == "mcp" and bool(self.variant) and "+" not in self.variant
+        is_named = self.family == "mcp" and bool(self.variant)
         return is_named and not all(spec.is_bundled for spec in self.servers)
 
     @property
@@ -114,9 +126,19 @@ class ArmInfo(BaseModel):
     """The sampling parameters that were sent."""
     servers: list[ServerInfo] = Field(default_factory=list)
     tools: list[ToolDefinition] = Field(default_factory=list)
+    step_tool: ToolDefinition | None = Field(default=None, exclude_if=not_)
+    """Under a strategy: what the model starts with, in place of `tools`."""
     takes_images: bool = False
     agent_version: str | None = Field(default=None, exclude_if=not_)
     """What a coding agent's program says of itself."""
+
+    @property
+    def first_offer(self) -> list[ToolDefinition]:
+        return [self.step_tool] if self.step_tool else self.tools
+
+    @property
+    def own_tools(self) -> list[ToolDefinition]:
+        return [tool for tool in self.tools if tool.server != DISTRACTORS]
 
     @property
     def instructions(self) -> str:
@@ -127,9 +149,9 @@ class ArmInfo(BaseModel):
         return any(server.instructions is None for server in self.servers)
 
     def tools_in(self, trial: Trial) -> list[ToolDefinition]:
-        """Each tool that was on offer in some turn, as it was last defined."""
-        first = self.tools if trial.tools is None else trial.tools
-        later = [tool for turn in trial.turns for tool in turn.tools or ()]
+        """Each tool that was within reach in some turn, as it was last defined."""
+        first = self.tools if trial.tools is None or self.step_tool else trial.tools
+        later = [tool for turn in trial.turns for tool in turn.tools or () if tool.server != STEPS]
         return list({(tool.server, tool.name): tool for tool in (*first, *later)}.values()) if later else first
 
     @property

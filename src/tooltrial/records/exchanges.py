@@ -11,6 +11,7 @@ def add_exchange(whole: Trial, part: Trial) -> None:
     """The whole ends as its last exchange did."""
     first_turn = max(len(whole.turns), whole.calls[-1].turn + 1 if whole.calls else 0)
     whole.calls += [call.model_copy(update={"turn": first_turn + call.turn}) for call in part.calls]
+    whole.steps += [step.model_copy(update={"turn": first_turn + step.turn}) for step in part.steps]
     whole.messages += part.messages
     whole.turns += part.turns
     sizes = {name: len(getattr(part, name)) for name in ("messages", "turns", "calls")}

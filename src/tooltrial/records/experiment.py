@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 
+from tooltrial.records.conditions import Counts, FaultRates, Retriever, Strategy
 from tooltrial.records.task import Task
 from tooltrial.records.usage import Price
 from tooltrial.records.versions import are_texts, as_versions
@@ -69,11 +70,21 @@ class AgentSpec(_Section):
     result_path: str = "output"
 
 
-class ArmSpec(_Section):
+class _WithConditions(_Section):
+    """What the experiment and an arm can both set."""
+
+    retriever: Retriever | None = Field(default=None, exclude_if=not_)
+    distractors: Counts | None = Field(default=None, exclude_if=not_)
+    distractors_from: FilePath | None = Field(default=None, exclude_if=not_)
+    faults: FaultRates | None = Field(default=None, exclude_if=lambda rates: rates is None)
+
+
+class ArmSpec(_WithConditions):
     """A named arm: one of the env's arms, with changes."""
 
     like: str | None = None
     """The arm to start from; by default the one of the same name, else `mcp`."""
+    strategy: Strategy | None = Field(default=None, exclude_if=not_)
     model_id: str | None = None
     base_url: str | None = Field(default=None, min_length=1, repr=False)
     api_key: str | None = Field(default=None, repr=False)
@@ -100,7 +111,7 @@ class ArmSpec(_Section):
     """Folders that lead a coding agent's PATH."""
 
 
-class Experiment(_Section):
+class Experiment(_WithConditions):
     """The settings of one run. docs/benchmark.md describes each."""
 
     env: str | None = None

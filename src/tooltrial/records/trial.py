@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
+from tooltrial.records.conditions import STEPS, FaultKind
 from tooltrial.records.messages import Image, Message
 from tooltrial.records.tools import ToolDefinition, label_names_tool
 from tooltrial.records.usage import Spend, Usage, known_cost, known_usage
@@ -47,6 +48,10 @@ CALL_ENDS: dict[CallStatus, End] = {
 """A call with one of these ends its trial; any other goes back to the model."""
 BUILTIN = "builtin"
 """The backend of a call to one of a coding agent's own tools."""
+
+
+NO_OUTPUT = "(no output)"
+"""Stands for an empty result, which some providers refuse."""
 
 
 class TrialKey(NamedTuple):
@@ -93,6 +98,12 @@ class ToolCall(BaseModel):
     """Model requests made inside the server."""
     evidence: dict[str, Any] = Field(default_factory=dict)
     """What the server told the harness, out of the model's sight."""
+    fault: FaultKind | None = Field(default=None, exclude_if=not_)
+    """The one that was injected into it."""
+    step: str | None = Field(default=None, exclude_if=lambda step: step is None)
+    """The id of the run of code that made it."""
+    made: list["ToolCall"] = Field(default_factory=list, exclude=True, repr=False)
+    """The calls of a run of code, until its trial has taken them."""
 
     def is_named(self, label: str) -> bool:
         return label_names_tool(label, server=self.server, name=self.tool, alias=self.alias)
@@ -149,6 +160,8 @@ class Trial(BaseModel):
     """From the question on: the system prompt and the examples are stored once, with the arm."""
     turns: list[Turn] = Field(default_factory=list)
     calls: list[ToolCall] = Field(default_factory=list)
+    steps: list[ToolCall] = Field(default_factory=list, exclude_if=not_)
+    """Searches for tools and runs of code. They lead to calls, and are not graded as such."""
     timing: Timing | None = None
     """None where nothing was measured, as in a replay."""
     tools: list[ToolDefinition] | None = None
@@ -167,6 +180,12 @@ class Trial(BaseModel):
     """The simulated user's requests, which count toward the run and not the arm."""
     trace_id: str | None = None
     replayed: bool = False
+
+    def set_steps_apart(self) -> None:
+        """Once the agent has ended, each step in `calls` gives its place to the calls that it made."""
+        if steps := [call for call in self.calls if call.server == STEPS]:
+            self.calls = [one for call in self.calls for one in (call.made if call.server == STEPS else [call])]
+            self.steps += [step.model_copy(update={"made": []}) for step in steps]
 
     @property
     def key(self) -> TrialKey:

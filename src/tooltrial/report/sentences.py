@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from tooltrial.eval_functions.statistics.intervals import ALPHA, Interval
+from tooltrial.records.conditions import DISTRACTORS
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.changes.tools import describe_change
@@ -143,6 +144,9 @@ def headline(summary: Summary) -> str:
 def run_notes(summary: Summary) -> Iterator[str]:
     """What a reader must know of the run as a whole, but for its warnings."""
     yield from map(ranking_sentence, summary.rankings)
+    for name, arm in summary.arms.items():
+        if drawn := [f"{use.tool} ({use.calls:,})" for use in arm.tools if use.server == DISTRACTORS]:
+            yield f"In {name}, these distractors drew calls: {some(drawn)}."
     progress = f"{numbers.count(summary.trials)} of {numbers.count(summary.planned_trials)} trials"
     if summary.decided_early:
         yield f"Decided after {progress}."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tooltrial.agents.opened import RunningArm
+from tooltrial.backends.wrappers.searched import tools_after
 from tooltrial.envs.task_files import append_tasks
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
@@ -34,7 +35,7 @@ class Conversation:
 
     @property
     def tools(self) -> list[ToolDefinition]:
-        return list(self._running.toolbox.tools)
+        return list(tools_after(self._running.toolbox, self._history))
 
     async def connect(self, *, arm: str | None = None, model_id: str | None = None) -> None:
         """Open an arm. The one in use stays in use if that fails."""
@@ -45,7 +46,7 @@ class Conversation:
         self._running = await opening.enter_async_context(start_planned_arm(plan, self._progress.notice))
         previous, self._cleanup = self._cleanup, opening
         self.arm = self._running.agent.arm
-        self._experiment, self._arm_name = experiment, self.arm.base_name
+        self._experiment, self._arm_name = experiment, self.arm.listed_name
         await previous.aclose()
 
     async def ask(self, question: str) -> Trial:

@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from anyio.from_thread import start_blocking_portal
 
 from tooltrial.agents.opened import AgentLimits, RunningArm, start_arm
-from tooltrial.records.experiment import Experiment
+from tooltrial.backends.base import BACKENDS
+from tooltrial.records.conditions import STRATEGIES
+from tooltrial.records.experiment import ArmSpec, Experiment
 from tooltrial.runner.planning.arms import env_name, named_apart, user_servers
+from tooltrial.runner.planning.conditions import SETTINGS, refuse_idle_conditions
+from tooltrial.runner.planning.distractor_sources import list_distractors
 from tooltrial.runner.planning.experiment_file import load_experiment
 from tooltrial.runner.planning.plan import NATIVE_ONLY, Plan, make_plan
 from tooltrial.system.errors import InputError, did_you_mean
@@ -27,6 +31,7 @@ _REQUESTS_AT_ONCE = 128
 _OTHER_SETTINGS = (
     *("set", "only_tools", "skip_tools", "temperature", "max_output_tokens", "prices", "answer_line"),
     *("recursions", "timeout", "tool_timeout", "concurrency", "reasoning_effort", "api", "python", "tool_overrides"),
+    *("strategy", "seed", *SETTINGS),
 )
 
 
@@ -35,11 +40,17 @@ def plan_of_arm(experiment: Experiment, name: str | None) -> Plan:
     if isinstance(experiment.model_id, list) and len(experiment.model_id) > 1:
         raise InputError("One agent talks to one model. A benchmark (--benchmark) compares several.")
     if name is None:
-        offered = list(make_plan(experiment, with_tasks=False).arms)
+        offered = [arm.listed_name for arm in make_plan(experiment, with_tasks=False).arms.values()]
         name = "mcp" if "mcp" in offered and experiment.arms is None else offered[0]
     specs = experiment.arms if isinstance(experiment.arms, dict) else {}
     narrowed = {"env": env_name(experiment), "arms": {name: specs.get(name)}, "baseline": None}
-    return make_plan(experiment.model_copy(update=narrowed), with_tasks=False)
+    plan = make_plan(experiment.model_copy(update=narrowed), with_tasks=False, is_whole=False)
+    if len({arm.conditions.distractors for arm in plan.arms.values()}) > 1:
+        raise InputError("One agent has one number of distractors. A benchmark (--benchmark) compares several.")
+    healthy = [name for name, arm in plan.arms.items() if not arm.conditions.faults]
+    for twin in healthy if len(healthy) < len(plan.arms) else ():
+        del plan.arms[twin], plan.envs[twin]
+    return plan
 
 
 @asynccontextmanager
@@ -50,6 +61,7 @@ async def start_planned_arm(plan: Plan, notice: Callable[[str], None]) -> AsyncI
     if arm.is_coding:
         raise InputError(f"The agent {arm.agent} runs only in a benchmark: add --benchmark.")
     limits = AgentLimits(experiment.recursions, experiment.timeout, experiment.tool_timeout)
+    await list_distractors(plan)
     async with env.open([]), env.stage(None, arm) as world:
         staged = arm.model_copy(update={"servers": list(world.servers)})
         async with start_arm(staged, plan.gateways(notice), limits) as running:
@@ -109,6 +121,9 @@ def open_agent(
     if unknown := set(interrupt_before or ()) - {"model", "tools"}:
         raise InputError(f"interrupt_before takes a list of 'model' and 'tools', not '{unknown.pop()}'.")
     settings = {"concurrency": _REQUESTS_AT_ONCE, "system_prompt": system_prompt, "few_shot": few_shot, **settings}
+    strategy = settings.pop("strategy", None)
+    if backend in STRATEGIES and backend not in BACKENDS.names():  # the arm's name, as in --arms
+        backend, strategy = None, backend
     experiment = load_experiment(
         model_id=model_id, model=model, env=env, tools=tools, mcp_config=mcp_config, **settings
     )
@@ -121,7 +136,10 @@ def open_agent(
     has_both = bool(user.from_tools_file and user.from_mcp_config) and backend != "none"
     if has_both and backend not in (None, "mcp"):
         raise InputError(f"The servers of mcp_config need the mcp backend, not '{backend}'.")
+    if strategy is not None:
+        experiment.arms = {backend or "mcp": ArmSpec(strategy=strategy)}
     plan = plan_of_arm(experiment, "mcp" if has_both else backend)
+    refuse_idle_conditions(experiment, plan.arms.values())
     for arm in plan.arms.values() if has_both else ():
         arm.servers = named_apart(
             list({repr(one): one for one in (*arm.servers, *user.from_tools_file)}.values()), False

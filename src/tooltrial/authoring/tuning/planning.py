@@ -39,6 +39,8 @@ def plan_search(experiment: Experiment) -> Plan:
     if len(plan.arms) > 1:
         raise InputError(f"tune works on one arm, and these settings give {', '.join(plan.arms)}.")
     ((name, arm),) = plan.arms.items()
+    if arm.conditions:
+        raise InputError(f"tune takes no strategy, distractors or faults, which the arm '{name}' has.")
     if arm.backend is None or arm.is_outside or plan.envs[name].tools_vary_by_task:
         raise InputError(f"The arm '{name}' has no fixed tools that tooltrial offers, so there is nothing to tune.")
     return plan

@@ -18,4 +18,8 @@ class Deadline(Wrapper):
             async with own_clock.limited(self._seconds):
                 await self.inner.call(call, meta, own_clock)
         except TimeoutError:
-            call.status, call.result = "timeout", f"Error: the tool gave no result within {self._seconds:g} s."
+            call.status, call.result = "timeout", timeout_text(self._seconds)
+
+
+def timeout_text(seconds: float) -> str:
+    return f"Error: the tool gave no result within {seconds:g} s."

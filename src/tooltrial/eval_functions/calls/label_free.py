@@ -78,7 +78,7 @@ def _redundant_calls(task: Task, trial: Trial, context: ScoringContext) -> Score
     seen: dict[tuple[str, str, str | None, str], list[ToolCall]] = {}
     repeats: list[ToolCall] = []
     for call in trial.calls:
-        if call.status in _SETTLED:
+        if call.status in _SETTLED and not call.fault:
             alike = seen.setdefault((call.server, call.tool, call.malformed, call.result), [])
             schema = schema_of(call, context.tools)
             is_repeat = any(same_arguments(earlier.args, call.args, schema) for earlier in alike)

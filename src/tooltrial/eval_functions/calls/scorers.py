@@ -2,6 +2,7 @@
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
 from tooltrial.eval_functions.calls.pairing import argument_share, best_pairs, fits
+from tooltrial.eval_functions.calls.retries import without_spoiled_calls
 from tooltrial.eval_functions.wording import listing, shorten, show_call, show_calls
 from tooltrial.records.messages import without_thinking
 from tooltrial.records.score import TOOL_SELECTION, Score
@@ -65,6 +66,7 @@ def _calls_match(task: Task, trial: Trial, context: ScoringContext) -> Score | N
         return Score(value=False, reason=f"The arm has no tools; expected {show_calls(expected)}.")
     if lacks_call(task, context):
         return Score(value=None, reason=f"The arm lacks a tool that the label names: {show_calls(expected)}.")
+    trial = without_spoiled_calls(trial)
     pairs = _exact_pairs(expected, trial, context)
     missing = [wanted for row, wanted in enumerate(expected) if row not in pairs]
     extra = [call for column, call in enumerate(trial.calls) if column not in pairs.values()]

@@ -18,7 +18,8 @@ _ARM_METRICS = [
     name for name, field in ArmSummary.model_fields.items() if field.annotation in (int, int | None, float | None)
 ]
 _ACCURACIES = (ACCURACY, "valid_accuracy", "pass_at_k", "pass_hat_k")
-_RATES = (*_ACCURACIES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share", "doubtful_share")
+_SHARES = ("step_failure_rate", "recovered_share", "gave_up_share", "misled_share")
+_RATES = (*_ACCURACIES, *_SHARES, TOOL_SELECTION, "tool_failure_rate", "tool_definition_share", "doubtful_share")
 _TOKEN_TOTALS = ("total_input_tokens", "total_output_tokens", "total_inner_tokens", "total_tokens")
 _COSTS = ("cost_usd", "cost_per_task", "cost_per_right_answer")
 

@@ -59,7 +59,7 @@ class ArmTally:
         arm = self._info.arm
         for what, tools in self._tools_by_unseen.items():
             yield f"In {arm.name}, {unseen_warning(sorted(tools), what)}"
-        if self._trials_with_new_tools and not all(spec.fresh for spec in arm.servers):
+        if self._trials_with_new_tools and not (arm.conditions.retriever or all(spec.fresh for spec in arm.servers)):
             yield (
                 f"In {arm.name}, a server changed its tools during {counted(self._trials_with_new_tools, 'trial')}. "
                 "Trials share a server, so the others got the new list too. --fresh-servers keeps them apart."
@@ -221,7 +221,7 @@ class _Times:
 
 class _Spend:
     def __init__(self, info: ArmInfo) -> None:
-        self._arm_definition_tokens = estimated_tokens(info.tools)
+        self._arm_definition_tokens = estimated_tokens(info.first_offer)
         self._definition_tokens = floats()
         self._spent_on_definitions = 0
         self._sends_all_definitions = not info.arm.is_coding
@@ -276,7 +276,7 @@ class _Calls:
         self._builtin_calls = self._finding = self._using = 0
         # A tool of None stands for its whole server. What was never called is listed too: that is a finding.
         self._tallies: defaultdict[tuple[str, str | None], CallTally] = defaultdict(CallTally)
-        for tool in info.tools:
+        for tool in info.own_tools:
             self._tallies[tool.server, tool.name] = CallTally()
             self._tallies[tool.server, None] = CallTally()
 

@@ -13,6 +13,7 @@ from tooltrial.report.changes.versions import note_flip
 from tooltrial.report.sentences import answer_line_warning
 from tooltrial.report.summary.arm_tally import ArmTally
 from tooltrial.report.summary.comparisons import NOT_RUN, PairTally, compare
+from tooltrial.report.summary.conditions import ConditionsTally
 from tooltrial.report.summary.measures import TaskMeans, by_task, task_means
 from tooltrial.report.summary.model import ArmSummary, Rank, RunSpend, Summary
 from tooltrial.report.summary.order import OrderTally
@@ -42,10 +43,12 @@ def summarise(folder: RunFolder) -> Summary:
     not_run = dict(folder.tasks) if all_were_due else {}
     counted: set[str] = set()
     order = OrderTally(info)
+    conditions = ConditionsTally(info)
     for results in by_task(folder.results()):
         of_task = [result for of_arm in results.values() for result in of_arm]
         task = of_task[0].task
         not_run.pop(task.id, None)
+        conditions.add_task(results)
         order.add_task(of_task)
         counted.update(result.trial.id for result in of_task)
         means = {arm: task_means(of_arm, stopped=info.stopped is not None) for arm, of_arm in results.items()}
@@ -66,6 +69,7 @@ def summarise(folder: RunFolder) -> Summary:
 
     planned_tasks = 0 if info.planned_trials is None else len(folder.tasks)
     arms = {name: tally.summary(planned_tasks, anytime=anytime) for name, tally in tallies.items()}
+    arms = {name: arm.model_copy(update=conditions.figures(name, arm.trials)) for name, arm in arms.items()}
     lacking = [warning for tally in tallies.values() for warning in tally.warnings()]
     lacking += server_warnings(server for arm in info.arms for server in arm.servers)
     lacking += order.warnings()
@@ -85,6 +89,7 @@ def summarise(folder: RunFolder) -> Summary:
         pairs=pairs,
         comparisons=compare(pair_tallies, margin=margin, timeout=experiment.timeout, anytime=anytime),
         rankings=[ranks for ranking in rankings if (ranks := ranking.ranks())],
+        curves=conditions.curves(),
         spend=_run_spend(folder, counted),
         warnings=[*info.warnings, *lacking, *_answer_line_warning(info), *_harness_warning(arms)],
     )

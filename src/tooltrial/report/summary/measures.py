@@ -104,6 +104,13 @@ def call_failed(call: ToolCall) -> bool:
     return call.status != "ok"
 
 
+def tool_errors(trial: Trial) -> int:
+    """A step counts where it failed by itself, and not through one of its calls."""
+    failed = [call for call in trial.calls if call_failed(call)]
+    explained = {(call.turn, call.step) for call in failed}
+    return len(failed) + sum(call_failed(step) and (step.turn, step.id) not in explained for step in trial.steps)
+
+
 def latency_of(trial: Trial) -> float | None:
     return None if trial.timing is None or trial.replayed else trial.timing.latency
 

@@ -48,6 +48,41 @@ class Confusion(BaseModel):
     trials: int
 
 
+class FaultCounts(BaseModel):
+    """Graded trials that met an injected fault."""
+
+    met: int
+    recovered: int
+    gave_up: int
+    misled: int
+
+
+class SearchCounts(BaseModel):
+    """Trials whose task names a tool, by what had become of that tool at the first call."""
+
+    chosen: int
+    not_chosen: int
+    never_found: int
+    never_searched: int
+
+
+OUTCOME_LABELS = {name: name.replace("_", " ") for name in (*FaultCounts.model_fields, *SearchCounts.model_fields)} | {
+    "not_chosen": "found, not chosen"
+}
+
+
+class CurvePoint(BaseModel):
+    """One of the twins of an arm that differ in their distractors."""
+
+    arm: str
+    distractors: int
+    tools: int | None
+    """With the distractors; None where they vary by task."""
+    tokens: float | None
+    tokens_ci: Interval | None
+    """The mean over tasks, of the answered, scored trials that reported all their usage."""
+
+
 class ArmSummary(BaseModel):
     base_name: str
     model_label: str
@@ -132,6 +167,17 @@ class ArmSummary(BaseModel):
     tools: list[ToolUse]
     servers: list[ToolUse]
     confusions: list[Confusion]
+
+    steps_per_task: float | None = None
+    step_failure_rate: float | None = None
+    """Of searches for tools, or runs of code."""
+    search: SearchCounts | None = None
+    faults: FaultCounts | None = None
+    recovered_share: float | None = None
+    gave_up_share: float | None = None
+    misled_share: float | None = None
+    fault_extra_tokens: float | None = None
+    """The mean that the trials in `faults` used beyond the same trial without faults."""
 
 
 class Comparison(BaseModel):
@@ -268,6 +314,7 @@ class Summary(BaseModel):
     pairs: list[Pair]
     comparisons: list[Comparison]
     rankings: list[list[Rank]]
+    curves: dict[str, list[CurvePoint]] = Field(default_factory=dict)
     spend: RunSpend
     warnings: list[str]
 

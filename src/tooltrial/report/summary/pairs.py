@@ -19,7 +19,7 @@ def pairs_of(info: RunInfo) -> list[Pair]:
     arms, baseline = [arm_info.arm for arm_info in info.arms], info.experiment.baseline
     groups = [arms] if any(arm.model_label and arm.name == baseline for arm in arms) else _by_model(arms)
     has_versions = bool(versions_in(info.experiment.tools) or versions_in(info.experiment.mcp_config))
-    names = [pair for group in groups for pair in _within_model(group, baseline, has_versions)]
+    names = [pair for group in groups for pair in _with_twins(group, baseline, has_versions)]
     first_of: dict[str, str] = {}
     for arm in arms:
         first = first_of.setdefault(arm.base_name, arm.name)
@@ -33,7 +33,7 @@ def arms_to_rank(info: RunInfo) -> list[list[str]]:
     families: dict[tuple[str, str], list[str]] = {}
     for arm in (arm_info.arm for arm_info in info.arms):
         if arm.variant:
-            families.setdefault((arm.family, arm.model_label), []).append(arm.name)
+            families.setdefault((arm.family + arm.conditions.suffix, arm.model_label), []).append(arm.name)
     return [names for names in families.values() if len(names) > 1]
 
 
@@ -50,7 +50,7 @@ def setup_differences(old: ArmInfo, new: ArmInfo) -> list[str]:
     if before.system_prompt != after.system_prompt:
         found.append(f"system prompt ({len(after.system_prompt) - len(before.system_prompt):+,} characters)")
     if before.backend and after.backend:  # against an arm without tools, they are part of having tools
-        found += instruction_changes(old, new)
+        found += [*instruction_changes(old, new), *after.conditions.changes_from(before.conditions)]
     if before.examples != with_ids_of(before.examples, after.examples):
         found.append("few-shot examples")
     if _agent(before) != _agent(after):
@@ -63,7 +63,7 @@ def _agent(arm: Arm) -> tuple[object, ...]:
 
 
 def settings_of(arm: Arm, experiment: Experiment) -> dict[str, str]:
-    spec = experiment.arms.get(arm.base_name) if isinstance(experiment.arms, dict) else None
+    spec = experiment.arms.get(arm.listed_name) if isinstance(experiment.arms, dict) else None
     return experiment.set | (spec.set if spec else {})
 
 
@@ -77,11 +77,12 @@ def _pair(arm: ArmInfo, baseline: ArmInfo, experiment: Experiment) -> Pair:
     pair.differences += setting_differences(settings_of(baseline.arm, experiment), settings_of(arm.arm, experiment))
     if arm.arm.backend is None or baseline.arm.backend is None:
         return pair
-    pair.tool_changes = tool_changes(baseline.tools, arm.tools)
-    if arm.arm.is_version and baseline.arm.is_version and arm.arm.model == baseline.arm.model:
+    pair.tool_changes = tool_changes(baseline.own_tools, arm.own_tools)
+    are_alike = not arm.arm.conditions.changes_from(baseline.arm.conditions)
+    if arm.arm.is_version and baseline.arm.is_version and arm.arm.model == baseline.arm.model and are_alike:
         pair.versions = version_changes(baseline, arm)
     read_by_arm, read_by_baseline = ([definition_text(tool) for tool in info.tools] for info in (arm, baseline))
-    if not pair.tool_changes and read_by_arm != read_by_baseline:
+    if are_alike and not pair.tool_changes and read_by_arm != read_by_baseline:
         pair.differences.append("order of the tools or their parameters")
     # Two search providers share one definition and still return different results.
     if arm.arm.servers != baseline.arm.servers:
@@ -95,6 +96,24 @@ def _by_model(arms: Sequence[Arm]) -> list[list[Arm]]:
     """An arm that names its own model has no label, and stands beside the arms of every model."""
     labels = dict.fromkeys(arm.model_label for arm in arms if arm.model_label) or [""]
     return [[arm for arm in arms if arm.model_label in (label, "")] for label in labels]
+
+
+def _with_twins(arms: Sequence[Arm], baseline: str | None, has_versions: bool) -> Iterator[tuple[str, str]]:
+    """Arms under the same conditions; then each twin against the one that has no faults, or fewest distractors."""
+    if any(baseline in (arm.name, arm.base_name) for arm in arms):
+        yield from _within_model(arms, baseline, has_versions)
+        return
+    mildest: dict[str, Arm] = {}
+    by_conditions: dict[str, list[Arm]] = {}
+    for arm in arms:
+        mildest.setdefault(arm.listed_name, arm)
+        by_conditions.setdefault(arm.conditions.suffix, []).append(arm)
+    for group in (list(mildest.values()), *(group for suffix, group in by_conditions.items() if suffix)):
+        yield from _within_model(group, None, has_versions)
+    for arm in arms:
+        if arm is not (first := mildest[arm.listed_name]):
+            has_twin = arm.conditions.faults and any(other.name == arm.healthy_twin for other in arms)
+            yield arm.name, arm.healthy_twin if has_twin else first.name
 
 
 def _within_model(arms: Sequence[Arm], baseline: str | None, has_versions: bool) -> Iterator[tuple[str, str]]:

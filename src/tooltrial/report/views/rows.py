@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.report import numbers
 from tooltrial.report.numbers import UNKNOWN
 from tooltrial.report.summary.measures import in_turn_order, turn_label
-from tooltrial.report.summary.model import ArmSummary, Rate, Summary, ToolUse
+from tooltrial.report.summary.model import OUTCOME_LABELS, ArmSummary, Rate, Summary, ToolUse
 
 T = TypeVar("T")
 Cell = Callable[[ArmSummary], str]
@@ -30,7 +31,8 @@ class Row:
 def sections(summary: Summary) -> list[list[Row]]:
     """A row that no arm has a figure for is dropped."""
     found = []
-    for lines in (_scores(summary), _time(), _spend(summary), _calls(summary), _groups(summary), _failures(summary)):
+    figures = _scores(summary), _time(), _spend(summary), _calls(summary), _conditions(summary)
+    for lines in (*figures, _groups(summary), _failures(summary)):
         rows = [Row(label, [cell(arm) for arm in summary.arms.values()]) for label, cell in lines]
         found.append([row for row in rows if any(cell != UNKNOWN for cell in row.cells)])
     return [rows for rows in found if rows]
@@ -138,6 +140,23 @@ def _calls(summary: Summary) -> Lines:
     for server in dict.fromkeys(use.server for arm in summary.arms.values() for use in arm.servers):
         yield f"  {server} adoption", _of(server, servers, lambda use: numbers.percent(use.adoption))
         yield f"  {server} failures", _of(server, servers, failed)
+
+
+def _conditions(summary: Summary) -> Lines:
+    def parts(counts: Callable[[ArmSummary], Mapping[str, int]]) -> Lines:
+        def cell(end: str, arm: ArmSummary) -> str:
+            return share(counts(arm).get(end, 0), sum(counts(arm).values()))
+
+        for end in dict.fromkeys(end for arm in summary.arms.values() for end in counts(arm)):
+            yield f"  {OUTCOME_LABELS[end]}", partial(cell, end)
+
+    yield "Steps per task", lambda arm: numbers.count(arm.steps_per_task)
+    yield "  failed", lambda arm: numbers.percent(arm.step_failure_rate)
+    yield "Had to find a tool", lambda arm: numbers.count(sum(dict(arm.search).values()) if arm.search else None)
+    yield from parts(lambda arm: dict(arm.search or {}))
+    yield "Met a fault", lambda arm: numbers.count(arm.faults.met if arm.faults else None)
+    yield from parts(lambda arm: arm.faults.model_dump(exclude={"met"}) if arm.faults else {})
+    yield "  extra tokens", lambda arm: numbers.signed(arm.fault_extra_tokens, numbers.count)
 
 
 def _of(key: str, figures: Callable[[ArmSummary], Mapping[str, T]], write: Callable[[T], str]) -> Cell:

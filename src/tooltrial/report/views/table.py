@@ -145,7 +145,7 @@ def _trial_cells(trial: Trial) -> dict[str, Any]:
         "end": trial.end,
         "answer": trial.answer,
         "tool_calls": len(trial.calls),
-        "tool_errors": sum(map(measures.call_failed, trial.calls)),
+        "tool_errors": measures.tool_errors(trial),
         "turns": len(trial.turns),
         "replayed": trial.replayed,
         "found_tools": trial.found_tools,

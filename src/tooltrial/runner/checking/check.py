@@ -97,14 +97,14 @@ async def _failing_servers(plan: Plan, progress: Progress) -> list[Finding]:
 
 
 def _definition_findings(arms: list[ArmInfo]) -> Iterator[Finding]:
-    for tool in {tool.model_dump_json(): tool for info in arms for tool in info.tools}.values():
+    for tool in {tool.model_dump_json(): tool for info in arms for tool in info.own_tools}.values():
         subject = f"Tool '{tool.name}'"
         yield from (Finding("error", subject, problem) for problem in _schema_problems(tool))
         if not tool.description.strip():
             yield Finding("warning", subject, "it has no description, so the model has only its name to go by.")
         if tool.alias != tool.name:
             yield Finding("note", subject, f"the model sees it as '{tool.alias}'.")
-    if bare := [f"{tool.name}.{name}" for tool in arms[-1].tools for name in _undescribed(tool)] if arms else []:
+    if bare := [f"{tool.name}.{name}" for tool in arms[-1].own_tools for name in _undescribed(tool)] if arms else []:
         examples = ", ".join(bare[:4]) + (", …" if len(bare) > 4 else "")
         yield Finding("note", "Parameters", f"{len(bare)} without a description ({examples}).")
 
@@ -127,7 +127,9 @@ def _schema_problems(tool: ToolDefinition) -> Iterator[str]:
 
 
 def _version_changes(arms: list[ArmInfo]) -> Iterator[Finding]:
-    versions = list({info.arm.base_name: info for info in arms if info.arm.is_version}.values())
+    versions = list(
+        {info.arm.base_name: info for info in arms if info.arm.is_version and not info.arm.conditions}.values()
+    )
     for later in versions[1:]:
         subject = f"From {versions[0].arm.base_name} to {later.arm.base_name}"
         for change in offer_changes(versions[0], later) or ["no tool definition has changed."]:

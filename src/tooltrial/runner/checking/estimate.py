@@ -63,6 +63,7 @@ def _request_sizes(plan: Plan, arm: Arm, task: Task) -> Iterator[int]:
     size = sum(_tokens(message.content) for message in task.history or ())
     for question, expected in exchanges:
         calls = 1 if expected is None else len(expected)
+        calls += bool(calls) and arm.conditions.strategy == "tool_search"
         size += question
         for _ in range(calls if arm.backend and not arm.first_turn_only else 0):
             yield size
@@ -72,10 +73,10 @@ def _request_sizes(plan: Plan, arm: Arm, task: Task) -> Iterator[int]:
 
 
 def _prefix_tokens(info: ArmInfo) -> int:
-    examples = examples_for(info.arm.examples, info.tools)
+    examples = examples_for(info.arm.examples, info.first_offer)
     texts = [info.arm.system_prompt + info.instructions, *(message.text for message in examples)]
     texts += [call.name + json.dumps(call.args) for message in examples for call in message.calls]
-    return sum(map(_tokens, texts)) + sum(map(definition_tokens, info.tools))
+    return sum(map(_tokens, texts)) + sum(map(definition_tokens, info.first_offer))
 
 
 def _tokens(text: str) -> int:

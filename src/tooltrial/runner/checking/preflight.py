@@ -91,7 +91,10 @@ def provider_refusals(opened: OpenArms) -> Iterator[Finding]:
 
     for name, info in opened.infos.items():
         if info.arm.model and not info.arm.is_coding:  # that makes its own requests
-            problems = provider_problems(info.arm.model, info.tools, info.arm.model_settings.get("base_url"))
+            conditions, url = info.arm.conditions, info.arm.model_settings.get("base_url")
+            offers = [info.first_offer or conditions.pool[: conditions.distractors]]  # tools that vary come on top
+            offers += [[tool] for tool in info.tools if conditions.retriever]
+            problems = [text for tools in offers for text in provider_problems(info.arm.model, tools, url)]
             yield from (Finding("error", f"Arm '{name}'", text) for text in problems)
 
 
@@ -100,7 +103,7 @@ def destructive_warning(opened: OpenArms) -> str | None:
     marked, unmarked = {}, {}
     for info in opened.infos.values():
         bundled = {spec.name for spec in info.arm.servers if spec.is_bundled}
-        for tool in (tool for tool in info.tools if not tool.annotations.get("readOnlyHint")):
+        for tool in (tool for tool in info.own_tools if not tool.annotations.get("readOnlyHint")):
             if tool.annotations.get("destructiveHint"):
                 marked[tool.name] = tool
             elif "destructiveHint" not in tool.annotations and tool.server not in bundled:

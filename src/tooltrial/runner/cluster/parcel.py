@@ -96,7 +96,7 @@ def pack(plan: Plan, *, same_machine: bool) -> tuple[Parcel, Files | None]:
 
 
 def _env_settings(experiment: Experiment, arm: Arm) -> dict[str, str]:
-    spec = experiment.arms.get(arm.base_name) if isinstance(experiment.arms, dict) else None
+    spec = experiment.arms.get(arm.listed_name) if isinstance(experiment.arms, dict) else None
     return {**experiment.set, **(spec.set if spec else {})}
 
 

@@ -18,6 +18,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
 from tooltrial.records.versions import are_texts
 from tooltrial.runner.planning.coding_arms import coding_agent_of, refuse_unfit_model, with_coding_agent
+from tooltrial.runner.planning.conditions import with_strategies
 from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
 from tooltrial.runner.planning.model_settings import model_settings
 from tooltrial.system.errors import InputError, did_you_mean
@@ -109,7 +110,7 @@ def _build_arm(name: str, spec: ArmSpec, experiment: Experiment, env: Env) -> Ar
     agent = spec.agent or (experiment.agent if (spec.like or name) == AGENT_ARM else None)
     if agent and not coding_agent_of(spec, experiment):
         return _outside_arm(name, agent, user)
-    offered = env.arms(user)
+    offered = with_strategies(env.arms(user), spec.like or name)
     is_custom = spec != ArmSpec() and name not in offered and name not in BACKENDS.names()
     arm = _offered_arm(spec.like or ("mcp" if is_custom else name), offered)
     prompts = (spec.system_prompt, experiment.system_prompt, arm.system_prompt or env.system_prompt)

@@ -15,7 +15,7 @@ from tooltrial.system.text_files import read_yaml
 
 NO_EXAMPLES = "none"
 _PATH_KEYS = (
-    *("tasks", "tools", "mcp_config", "tool_overrides", "few_shot", "hooks"),
+    *("tasks", "tools", "mcp_config", "tool_overrides", "few_shot", "hooks", "distractors_from"),
     *("run_dir", "output", "replay", "junit", "markdown"),
 )
 _CODE_KEYS = ("agent", "metrics")

@@ -35,7 +35,7 @@ def with_overrides(arms: Sequence[tuple[Arm, Env]], experiment: Experiment) -> l
 
 def overrides_of(arm: Arm, experiment: Experiment) -> ToolOverrides | None:
     specs: Mapping[str, ArmSpec | None] = experiment.arms if isinstance(experiment.arms, dict) else {}
-    own = (specs.get(arm.base_name) or ArmSpec()).tool_overrides
+    own = (specs.get(arm.listed_name) or ArmSpec()).tool_overrides
     if own and not _takes_overrides(arm):
         raise InputError(f"The arm '{arm.base_name}' has tool_overrides, but tooltrial offers its model no tools.")
     file = own or experiment.tool_overrides

@@ -21,6 +21,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.runner.planning.conditions import refuse_idle_conditions, with_conditions
 from tooltrial.runner.planning.hooks import Hooks
 from tooltrial.runner.planning.overrides_file import with_overrides
 from tooltrial.runner.planning.stored_arms import as_it_began
@@ -102,7 +103,9 @@ def make_plan(
     with_tasks: bool = True,
     stored_tasks: Mapping[str, Task] = {},
     stored_arms: Sequence[ArmInfo] = (),
+    is_whole: bool = True,
 ) -> Plan:
+    """Unless `is_whole`, some arms were left out, and a setting may be meant for those."""
     remember_environment()
     for key, value in experiment.set.items():
         remember_setting(key, value)
@@ -124,6 +127,9 @@ def make_plan(
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     for arm, arm_env in arms:
         arm_env.refuse_unfit(experiment, arm, tasks)
+    arms, on_conditions = with_conditions(arms, spelled_out, stored_arms)
+    if is_whole:
+        refuse_idle_conditions(experiment, (arm for arm, _ in arms))
     unused = [] if experiment.tasks is None else list(unused_field_warnings(tasks, env))  # an env knows its own tasks
     names = [arm.name for arm, _ in arms]
     if experiment.baseline not in (None, *names, *(arm.base_name for arm, _ in arms)):
@@ -137,7 +143,7 @@ def make_plan(
         envs={arm.name: arm_env for arm, arm_env in arms},
         grader=grader,
         hooks=hooks,
-        warnings=(*native_only, *warnings, *simulated_user_warnings(tasks, experiment), *unused),
+        warnings=(*native_only, *warnings, *on_conditions, *simulated_user_warnings(tasks, experiment), *unused),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tooltrial.envs.base import Env
 from tooltrial.records.arm import names_coding_agent
+from tooltrial.records.conditions import STRATEGIES
 from tooltrial.records.experiment import ArmSpec, Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.versions import versions_in
@@ -45,7 +46,7 @@ def _arms_for(name: str, spec: ArmSpec, key: str, versions: dict[str, str], env:
     if version and version not in versions:
         hint = did_you_mean(version, versions)
         raise InputError(f"The arm '{name}' names no version.{hint} There are: {', '.join(versions)}.")
-    is_own_name = spec != ArmSpec() and not spec.like and family != "native"
+    is_own_name = spec != ArmSpec() and not spec.like and family not in ("native", *STRATEGIES)
     for one in [version] if version else versions:
         changes = {"like": "mcp" if is_own_name else family, key: versions[one]}
         yield name if version else f"{name}:{one}", spec.model_copy(update=changes)

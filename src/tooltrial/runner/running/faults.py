@@ -110,7 +110,7 @@ class Faults:
     def _leaves_nothing_behind(self, call: ToolCall, trial: Trial) -> bool:
         info = self._arms[trial.arm]
         tools = [tool for tool in info.tools_in(trial) if tool.server == call.server]
-        marks = next(tool.annotations for tool in tools if tool.name == call.tool)
+        marks = next((tool.annotations for tool in tools if tool.name == call.tool), {})
         spec = next((spec for spec in info.arm.servers if spec.name == call.server), None)
         if marks.get("readOnlyHint") or marks.get("idempotentHint"):
             return True

@@ -3,15 +3,18 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from tooltrial.agents.base import Agent, started_agent
 from tooltrial.backends.base import BACKENDS
+from tooltrial.backends.conditions import prepare_strategy
 from tooltrial.backends.pool import ServerPool
 from tooltrial.backends.supervisor import ServerDown
 from tooltrial.models.gateway import Gateways
 from tooltrial.records.arm import Arm, ArmInfo
 from tooltrial.records.tools import ToolDefinition
 from tooltrial.records.trial import Trial
+from tooltrial.runner.planning.distractor_sources import list_distractors
 from tooltrial.runner.planning.plan import Plan
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.simulated_user import UserModel
@@ -62,6 +65,8 @@ async def open_arms(
         for env in {id(env): env for env in plan.envs.values() if with_servers}.values():
             await cleanup.enter_async_context(env.open(list(plan.tasks.values())))
         cleanup.push_async_callback(pool.close)
+        if with_servers:
+            await list_distractors(plan)
         with_tools = [arm for arm in plan.arms.values() if arm.backend and with_servers]
         # Server processes start while we import. Imports themselves take turns: two threads at once can deadlock.
         apart = [arm for arm in with_tools if arm.backend == "mcp" and not any(spec.url for spec in arm.servers)]
@@ -80,6 +85,8 @@ async def open_arms(
         if apart:
             BACKENDS.get("mcp")
         await gather_or_cancel([*(_list_tools(arms, arm) for arm in apart), load()])
+        for info in (infos[arm.name] for arm in with_tools if arm.conditions.strategy and not plan.experiment.replay):
+            info.step_tool = await in_thread(partial(prepare_strategy, info.arm.conditions, info.tools))
         for name, agent in arms.agents.items():
             if agent.arm.is_coding:
                 infos[name].agent_version, infos[name].takes_images = agent.version, agent.passes_images
@@ -89,7 +96,7 @@ async def open_arms(
                 arms.warnings += [text for text in gateway.model.warnings if text not in arms.warnings]
                 infos[name].sampling = gateway.model.sampling
                 infos[name].takes_images = gateway.takes_images and agent.passes_images
-                await gateway.warm(agent.prefix(infos[name].tools, infos[name].instructions), name)
+                await gateway.warm(agent.prefix(infos[name].first_offer, infos[name].instructions), name)
         yield arms
 
 

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tooltrial.backends.toolbox import Toolbox, Wrapper
+from tooltrial.backends.wrappers.faulty import REAL_RESULT
 from tooltrial.models.base import Prefix
 from tooltrial.records.arm import ArmInfo
+from tooltrial.records.conditions import BLOCKING_FAULTS, DISTRACTORS, STEPS
 from tooltrial.records.messages import Message
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.records.tools import ToolDefinition
@@ -27,7 +29,7 @@ class Recording:
 
     def __init__(self, trial: Trial, arm: ArmInfo, run: Path) -> None:
         self.trial = trial
-        self.tools: Sequence[ToolDefinition] = arm.tools if trial.tools is None else trial.tools
+        self.tools: Sequence[ToolDefinition] = arm.first_offer if trial.tools is None else trial.tools
         self.instructions = arm.instructions if trial.instructions is None else trial.instructions
         self._run = run
         self._asked = 0
@@ -53,13 +55,16 @@ class Recording:
         return self._replies[number]
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
-        recorded = next((one for one in self.trial.calls if (one.turn, one.id) == (self._asked - 1, call.id)), None)
+        of_turn = [one for one in (*self.trial.steps, *self.trial.calls) if one.turn == self._asked - 1]
+        recorded = next((one for one in of_turn if one.id == call.id), None)
         if recorded is None or (recorded.status == "unfinished" and self.trial.end == "step_limit"):
             raise RunError(f"{self._run} did not record the call to {call.tool} in task '{self.trial.task_id}'.")
+        if recorded.server == STEPS:
+            call.server, call.made = STEPS, [_made_again(one, call.turn) for one in of_turn if one.step == call.id]
         if recorded.status == "unfinished":
             raise self._recorded_end()
         call.status, call.result, call.inner = recorded.status, recorded.result, recorded.inner
-        call.unseen = recorded.unseen
+        call.unseen, call.fault = recorded.unseen, recorded.fault
         call.images = next((message.images for message in self.trial.messages if message.call_id == call.id), [])
         call.evidence = {key: value for key, value in recorded.evidence.items() if key != LIVE_RESULT}
 
@@ -68,6 +73,13 @@ class Recording:
 
     def _recorded_end(self) -> NoAnswer:
         return NoAnswer(self.trial.end, self.trial.error or "")
+
+
+def _made_again(call: ToolCall, turn: int) -> ToolCall:
+    """The code is not run again: what it called, and what it gave back, were recorded."""
+    evidence = {key: value for key, value in call.evidence.items() if key != LIVE_RESULT}
+    untimed = dict.fromkeys(("sent_at", "seconds", "server_seconds"))
+    return call.model_copy(update={"turn": turn, "evidence": evidence, **untimed})
 
 
 class ComparedLive(Wrapper):
@@ -79,13 +91,18 @@ class ComparedLive(Wrapper):
 
     async def call(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
         await self.inner.call(call, meta, clock)
-        if call.status in ("ok", "error"):
+        for made in call.made if call.server == STEPS else [call]:
+            await self._compare(made, meta, clock)
+
+    async def _compare(self, call: ToolCall, meta: Mapping[str, str], clock: Clock) -> None:
+        if call.status in ("ok", "error") and call.server != DISTRACTORS and call.fault not in BLOCKING_FAULTS:
             await self._live.refresh(clock)
             now = call.model_copy(update={"result": "Error: the server no longer offers this tool."})
             if any((tool.server, tool.name) == (call.server, call.tool) for tool in self._live.tools):
                 await self._live.call(now, meta, clock)
-            is_same = now.status == call.status and same_but_for_masks(call.result, now.result)
-            if is_same and now.images != call.images:
+            real = call.evidence.get(REAL_RESULT, call.result)
+            is_same = now.status == call.status and same_but_for_masks(real, now.result)
+            if is_same and now.images != call.images and not (call.fault or call.step):  # those kept none
                 is_same, now.result = False, f"other images: {now.result}"
             call.evidence[LIVE_RESULT] = None if is_same else now.result
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from tooltrial.agents.base import AGENTS
 from tooltrial.agents.few_shot import with_ids_of
+from tooltrial.agents.strategy_examples import examples_under
 from tooltrial.envs.catalog import ENVS
 from tooltrial.eval_functions.base import JudgeReply
 from tooltrial.eval_functions.state.scorers import state_scorers
@@ -20,6 +21,7 @@ from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
 from tooltrial.report.changes.tools import offer_changes
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import examples_from
+from tooltrial.runner.planning.conditions import refuse_other_conditions
 from tooltrial.runner.planning.overrides_file import overrides_of
 from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
 from tooltrial.runner.running import resume
@@ -48,18 +50,21 @@ def replay_plan(given: Experiment) -> Plan:
     if experiment.tasks is None:
         ran = {trial.task_id for trial in folder.attempts()}
         experiment.tasks = [task for task in folder.tasks.values() if task.id in ran]
+    refuse_other_conditions(given, folder.info.experiment)
     arms = {arm.name: arm for arm in _recorded_arms(folder, given)}
     if experiment.live:
         if coding := next((arm for arm in arms.values() if arm.is_coding), None):
             raise InputError(f"--live tools cannot replay the agent {coding.agent}. Leave that arm out with --arms.")
         resume.refuse_masked_settings(experiment)
         as_recorded = experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None})
-        live = make_plan(as_recorded, stored_tasks=folder.tasks)
+        live = make_plan(as_recorded, stored_tasks=folder.tasks, stored_arms=folder.info.arms, is_whole=False)
         if missing := [name for name in arms if name not in live.arms]:
             raise InputError(f"These settings offer no arm '{missing[0]}', which {folder.path} has.")
         if any(server.model for name in arms for server in live.arms[name].servers):
             raise InputError("--live tools cannot call a server that asks a model. Leave that arm out with --arms.")
         arms = {name: arm.model_copy(update={"servers": live.arms[name].servers}) for name, arm in arms.items()}
+        for name, arm in arms.items():
+            arm.conditions.source = live.arms[name].conditions.source
         return replace(live, arms=arms, envs={name: live.envs[name] for name in arms})
     env = ENVS.get(folder.info.env)(folder.info.experiment.set)
     tasks = {task.id: task for task in load_tasks(experiment, env, folder.tasks)}
@@ -80,20 +85,22 @@ def _recorded_arms(folder: RunFolder, given: Experiment) -> list[Arm]:
             raise InputError(f"{folder.path} recorded no replies of {model}.")
     specs = given.arms if isinstance(given.arms, dict) else {}
     for arm in arms:
-        spec = specs.get(arm.base_name)
+        spec = specs.get(arm.listed_name)
         if (
             prompt := spec.system_prompt if spec and spec.system_prompt is not None else given.system_prompt
         ) is not None:
             arm.system_prompt = prompt
         if few_shot := (spec and spec.few_shot) or given.few_shot:
-            arm.examples = with_ids_of(arm.examples, examples_from(few_shot))
+            stored, arm.examples = arm.examples, examples_from(few_shot)
+            strategy = arm.conditions.strategy
+            arm.examples = with_ids_of(stored, examples_under(strategy, arm) if strategy else arm.examples)
         if (overrides := overrides_of(arm, given)) and not resume.is_unchanged(arm.tool_overrides, overrides):
             raise InputError(f"{folder.path} did not record the arm '{arm.name}' with these tool overrides.")
     return arms
 
 
 def _is_called(arm: Arm, name: str) -> bool:
-    return name == arm.base_name or (arm.is_version and name == arm.family)
+    return name in (arm.base_name, arm.listed_name) or (arm.is_version and name == arm.family)
 
 
 class Replay:
@@ -112,7 +119,7 @@ class Replay:
             else:
                 info.servers = recorded.servers
             info.tools, info.sampling, info.takes_images = recorded.tools, recorded.sampling, recorded.takes_images
-            info.agent_version = recorded.agent_version
+            info.agent_version, info.step_tool = recorded.agent_version, recorded.step_tool
             if not (info.arm.is_outside or info.arm.is_coding):
                 arms.agents[name] = AGENTS.get(info.arm.agent)(info.arm)
 
@@ -181,7 +188,7 @@ def _script_of(task: Task) -> list[object]:
 
 def _copy_of(recorded: Trial) -> Trial:
     trial = Trial.model_validate(recorded.model_dump(exclude={"id", "started_at"}))
-    for call in trial.calls:
+    for call in (*trial.calls, *trial.steps):
         call.seconds = call.server_seconds = None
     for turn in trial.turns:
         turn.seconds = 0.0

@@ -164,6 +164,8 @@ def _arm_changes(old: ArmInfo, new: ArmInfo) -> Iterator[str]:
         yield f"the agent's version was {old.agent_version} and is now {new.agent_version}"
     if not is_unchanged(*([server.settings for server in info.arm.servers] for info in (old, new))):
         yield f"the servers or their settings changed in the arm '{new.arm.name}'"
+    for change in new.arm.conditions.changes_from(old.arm.conditions):
+        yield f"the arm '{new.arm.name}' has another value of {change}"
     old_tools, new_tools = ({tool.alias: tool for tool in info.tools} for info in (old, new))
     changed = [alias for alias in old_tools | new_tools if not is_unchanged(old_tools.get(alias), new_tools.get(alias))]
     if changed:

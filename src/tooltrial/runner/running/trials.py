@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tooltrial.agents.episode import Episode
+from tooltrial.backends.conditions import under_conditions
 from tooltrial.backends.supervisor import ServerDown
 from tooltrial.backends.toolbox import Toolbox
 from tooltrial.models.gateway import ModelAccess
@@ -53,6 +54,9 @@ async def live_equipment(arms: OpenArms, task: Task, arm: Arm) -> AsyncIterator[
             startup = time.perf_counter() - started if any(spec.fresh for spec in stage.servers) else 0.0
             given = Equipment(arms.gateways.of(arm), toolbox, lambda trial: env.observe(task, trial, stage), startup)
             given = replace(given, user=arms.user if task.user else None, sandbox=stage.sandbox)
+            if arm.conditions and not (experiment := arms.plan.experiment).replay:  # a recording has met them already
+                offered = under_conditions(toolbox, arm.conditions, task.id, experiment.tool_timeout)
+                given = replace(given, toolbox=offered)
             if state is None:
                 yield given
                 return
@@ -72,7 +76,7 @@ async def run_trial(
     try:
         trial.messages.append(Message(role="user", text=plan.envs[arm.name].question(task)))
         async with equip(arms, task, arm) as given:
-            if given.toolbox.tools != arms.infos[arm.name].tools:
+            if given.toolbox.tools != arms.infos[arm.name].first_offer:
                 trial.tools = list(given.toolbox.tools)
             if given.toolbox.instructions != arms.infos[arm.name].instructions:
                 trial.instructions = given.toolbox.instructions

@@ -7,8 +7,9 @@ from tooltrial.records.run_folder import Result
 from tooltrial.records.score import CORRECT_ANS, TOOL_SELECTION
 from tooltrial.report.sentences import AMOUNT_FORMATS, metric_label
 from tooltrial.report.summary import measures
+from tooltrial.report.summary.conditions import fault_outcome, search_outcome
 from tooltrial.report.summary.measures import ACCURACY, TaskMeans
-from tooltrial.report.summary.model import Comparison
+from tooltrial.report.summary.model import OUTCOME_LABELS, Comparison
 
 Filter = tuple[str, str]
 """A key and a value, as they stand in the page's address."""
@@ -81,6 +82,8 @@ def trial_filters(result: Result, arm: ArmInfo) -> Iterator[Filter]:
         yield "turn", turn
     if confusion := measures.confusion(result):
         yield of_confusion(*confusion)
+    outcomes = {"fault": fault_outcome(result), "search": search_outcome(result, arm)}
+    yield from ((key, outcome) for key, outcome in outcomes.items() if outcome)
     yield from _score_filters(result, arm)
     for call in trial.calls:
         yield from (ANY_CALL, compound("tool", call.server, call.tool), ("server", call.server))
@@ -131,6 +134,8 @@ def label_of(found: Filter) -> str:
         return _pair_label(*parts)
     if key == "turn":
         return f"failed {measures.turn_label(value)}"
+    if key in ("fault", "search"):
+        return f"{'met a fault' if key == 'fault' else 'the labelled tool'}: {OUTCOME_LABELS[value]}"
     if key == "confusion":
         return f"{parts[1] if len(parts) > 1 else 'no call'} in place of {parts[0] or 'no call'}"
     if key in _PREFIXES:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tooltrial.records.run_folder import RunFolder
 from tooltrial.report import numbers
 from tooltrial.report.summary.model import Summary
-from tooltrial.report.views.html import arms, faults, provenance, verdict, versions
+from tooltrial.report.views.html import arms, conditions, faults, provenance, verdict, versions
 from tooltrial.report.views.html.packing import packed_trials, text_limit
 from tooltrial.report.views.html.tables import Table
 from tooltrial.system.terminal import printable
@@ -44,6 +44,8 @@ def _sections(summary: Summary) -> dict[str, list[Table]]:
         "Changes": versions.changes(summary),
         "Pairs": [verdict.overheads(summary), verdict.paired_counts(summary)],
         "Arms": [arms.side_by_side(summary)],
+        "Crowd": [*conditions.curves(summary), conditions.distractors(summary), conditions.searches(summary)],
+        "Faults": [conditions.faults(summary)],
         "Cost": [arms.accuracy_against_cost(summary), arms.definition_tokens(summary)],
         "Time": [arms.time_in_parts(summary)],
         "Groups": [arms.groups(summary)],

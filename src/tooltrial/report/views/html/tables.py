@@ -93,7 +93,11 @@ def heads(*names: str) -> list[Cell]:
 def colour_of(arm: str, summary: Summary) -> str:
     """The usual arms keep their colours from one report to the next."""
     order = _USUAL_ARMS if set(summary.arms) <= set(_USUAL_ARMS) else list(summary.arms)
-    return f"colour-{order.index(arm) % _COLOURS}"
+    return numbered_colour(order.index(arm))
+
+
+def numbered_colour(number: int) -> str:
+    return f"colour-{number % _COLOURS}"
 
 
 def arm_name(arm: str, summary: Summary) -> Cell:

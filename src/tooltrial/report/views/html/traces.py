@@ -72,9 +72,10 @@ class Tracer:
     def _steps(self, trial: Trial, question: str) -> Iterator[Step]:
         """Each call stands after the reply that asked for it. An outside agent may tell of calls but no replies."""
         waiting: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
-        for call in trial.calls:
+        asked = sorted((one for one in (*trial.steps, *trial.calls) if one.step is None), key=lambda one: one.turn)
+        for call in asked:
             waiting[call.id].append(call)
-        results = {(call.id, call.result) for call in trial.calls}
+        results = {(call.id, call.result) for call in asked}
         replies = sum(message.role == "assistant" for message in trial.messages)
         turns = deque(trial.turns)
         in_step = len(turns) in (replies, replies + (trial.end != "answered"))
@@ -102,7 +103,9 @@ class Tracer:
         yield _step("model", "Model", _turn_figures(turn, trial) if turn else [], fields)
         for request in message.calls:
             if waiting.get(request.id):
-                yield self._call(waiting[request.id].popleft(), trial)
+                call = waiting[request.id].popleft()
+                made = [one for one in trial.calls if (one.turn, one.step) == (call.turn, call.id)]
+                yield from (self._call(one, trial) for one in (call, *made))
             else:
                 arguments = self._field("arguments", request.malformed or _as_text(request.args))
                 yield _step("call", request.name[: self._limit], ["no call recorded"], [arguments])
@@ -115,6 +118,7 @@ class Tracer:
     def _call(self, call: ToolCall, trial: Trial) -> Step:
         failed = measures.call_failed(call)
         figures = [call.status.replace("_", " ")] * failed + [call.server] * bool(call.server)
+        figures += [f"injected fault: {call.fault}"] * bool(call.fault) + ["from code"] * (call.step is not None)
         if not trial.replayed and call.seconds is not None:
             inside = "" if call.server_seconds is None else f" ({numbers.seconds(call.server_seconds)} in the tool)"
             figures.append(numbers.seconds(call.seconds) + inside)
@@ -125,7 +129,7 @@ class Tracer:
             result=None if "results" in trial.unreported and not call.result else call.result,
         )
         fields += self._facts(call.evidence)
-        return _step("call failed" if failed else "call", call.tool[: self._limit], figures, fields)
+        return _step("call failed" if failed or call.fault else "call", call.tool[: self._limit], figures, fields)
 
     def _score(self, name: str, score: Score) -> dict[str, Any]:
         value = score.value

@@ -77,26 +77,50 @@ function drawStack(svg, { parts }, x, y) {
   }
 }
 
-function drawScatter(node, { points, unit, label }) {
+/** Each axis has its `values` and its `unit`. `margins` are at the left and at the right. */
+function drawAxes(node, across, up, label, margins) {
   const [width, height] = [node.clientWidth, node.clientHeight];
-  const [left, right, top, bottom] = [42, width - 28, 14, height - 42];
-  const x = d3.scaleLinear([0, Math.max(...points.map((point) => point.x)) * 1.08 || 1], [left, right]).nice();
-  const y = d3.scaleLinear(d3.extent(points.flatMap((point) => point.bounds)), [bottom, top]).nice(5);
+  const [left, right, top, bottom] = [margins[0], width - margins[1], 14, height - 42];
+  const x = d3.scaleLinear([0, Math.max(...across.values) * 1.08 || 1], [left, right]).nice();
+  const y = d3.scaleLinear(d3.extent(up.values), [bottom, top]).nice(5);
   const svg = canvas(node, height);
-  const rates = d3.axisLeft(y).ticks(5).tickFormat(TICK_FORMATS.percent).tickSize(left - right).tickPadding(8);
-  const amounts = d3.axisBottom(x).ticks(width / 130).tickFormat(TICK_FORMATS[unit]).tickSize(0).tickPadding(9);
+  const rates = d3.axisLeft(y).ticks(5).tickFormat(TICK_FORMATS[up.unit]).tickSize(left - right).tickPadding(8);
+  const amounts = d3.axisBottom(x).ticks(width / 130).tickFormat(TICK_FORMATS[across.unit]).tickSize(0).tickPadding(9);
   shape(svg, "g", { class: "axis", transform: `translate(${left},0)` }).call(rates);
   shape(svg, "g", { class: "axis", transform: `translate(0,${bottom})` }).call(amounts);
   shape(svg, "text", { class: "title", x: right, y: height - 4 }).text(label);
-  const spots = points.map((point, number) => {
-    const spot = { ...point, x: x(point.x), y: y(point.y) };
-    const mark = linked(svg, point.href, point.colour);
-    const symbol = d3.symbol(SYMBOLS[number % SYMBOLS.length], 100);
-    shape(mark, "line", { class: "interval", x1: spot.x, x2: spot.x, y1: y(point.bounds[0]), y2: y(point.bounds[1]) });
-    shape(mark, "path", { class: "point", d: symbol(), transform: `translate(${spot.x},${spot.y})` });
-    return spot;
+  return { svg, x, y };
+}
+
+function drawSpot({ svg, x, y }, point, number, shift = 0) {
+  const spot = { ...point, x: x(point.x) + shift, y: y(point.y) };
+  const mark = linked(svg, point.href, point.colour);
+  const symbol = d3.symbol(SYMBOLS[number % SYMBOLS.length], 100);
+  shape(mark, "line", { class: "interval", x1: spot.x, x2: spot.x, y1: y(point.bounds[0]), y2: y(point.bounds[1]) });
+  shape(mark, "path", { class: "point", d: symbol(), transform: `translate(${spot.x},${spot.y})` });
+  return spot;
+}
+
+function drawScatter(node, { points, unit, label }) {
+  const up = { values: points.flatMap((point) => point.bounds), unit: "percent" };
+  const plot = drawAxes(node, { values: points.map((point) => point.x), unit }, up, label, [42, 28]);
+  drawLabels(plot.svg, points.map((point, number) => drawSpot(plot, point, number)), node.clientWidth);
+}
+
+/** The lines stand a little apart, so that no interval hides another. */
+function drawLines(node, { lines, unit, label }) {
+  const all = lines.flatMap((line) => line.points);
+  const up = { values: [0, ...(unit === "percent" ? [1] : all.flatMap((point) => point.bounds))], unit };
+  const margins = [unit === "percent" ? 42 : 58, Math.min(110, node.clientWidth / 5)];
+  const plot = drawAxes(node, { values: all.map((point) => point.x), unit: "count" }, up, label, margins);
+  const ends = lines.map(({ name, colour, points }, number) => {
+    const path = shape(plot.svg, "path", { class: `curve ${colour}` });
+    const shift = (number - (lines.length - 1) / 2) * 5;
+    const spots = points.map((point) => drawSpot(plot, { ...point, name, colour }, number, shift));
+    path.attr("d", `M${spots.map((spot) => [spot.x, spot.y]).join("L")}`);
+    return spots.at(-1);
   });
-  drawLabels(svg, spots, width);
+  drawLabels(plot.svg, ends, node.clientWidth);
 }
 
 /** Each beside its crowd of points, and below any label that is there already: mcp and native often coincide. */
@@ -124,6 +148,7 @@ function drawChart(node) {
   if (!node.clientWidth) return;
   const spec = specOf(node);
   if (spec.kind === "scatter") drawScatter(node, spec);
+  else if (spec.kind === "lines") drawLines(node, spec);
   else drawStrip(node, spec);
 }
 

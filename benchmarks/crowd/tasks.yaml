@@ -1,0 +1,19 @@
+# Model-written. Each needs one call, and is too hard for a small model without it.
+- {id: multiply-1, question: "What is 48271 times 6921?", expected: 334083591, tool: multiply}
+- {id: divide-1, question: "What is 83810205 divided by 6789?", expected: 12345, tool: divide}
+- {id: power-1, question: "What is 17 to the power of 7?", expected: 410338673, tool: power}
+- {id: sqrt-1, question: "What is the square root of 1522756?", expected: 1234, tool: sqrt}
+- {id: gcd-1, question: "What is the greatest common divisor of 10710 and 4998?", expected: 714, tool: gcd}
+- {id: lcm-1, question: "What is the least common multiple of 126 and 231?", expected: 1386, tool: lcm}
+- {id: multiply-2, question: "A crate holds 384 bolts. How many bolts are in 279 crates?", expected: 107136, tool: multiply}
+- {id: divide-2, question: "Share 91476 coins equally among 396 people. How many does each get?", expected: 231, tool: divide}
+- {id: power-2, question: "Raise 23 to the exponent 5.", expected: 6436343, tool: power}
+- {id: sqrt-2, question: "A square has an area of 321489. How long is its side?", expected: 567, tool: sqrt}
+- {id: gcd-2, question: "What is the highest common factor of 7854 and 4746?", expected: 42, tool: gcd}
+- {id: lcm-2, question: "What is the smallest number that is a multiple of both 184 and 322?", expected: 1288, tool: lcm}
+- {id: multiply-3, question: "What is the product of 7346 and 918?", expected: 6743628, tool: multiply}
+- {id: divide-3, question: "What is the quotient of 654885 and 735?", expected: 891, tool: divide}
+- {id: power-3, question: "What is 389 cubed?", expected: 58863869, tool: power}
+- {id: sqrt-3, question: "Which positive number, squared, gives 767376?", expected: 876, tool: sqrt}
+- {id: gcd-3, question: "What is the largest number that divides both 9384 and 5712?", expected: 408, tool: gcd}
+- {id: lcm-3, question: "What is the lowest common multiple of 135 and 198?", expected: 2970, tool: lcm}
