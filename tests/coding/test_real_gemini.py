@@ -60,7 +60,9 @@ def test_calls_tokens_and_endings_are_what_the_endpoint_and_the_server_saw(model
             call("mcp_calc_add", a=40, b=2).but(text="Adding.", usage=(300, 30, 200)),
             lambda request: re.findall(r"error|\d+", request.tool_results[0])[0],
         ),
-        "<own>": steps(call("list_directory", dir_path="."), say("42")),
+        "<own>": steps(
+            call("list_directory", dir_path="."), call("run_shell_command", command=f"touch {tmp_path}/made"), "42"
+        ),
         "<busy>": raw_reply({"error": {"code": 429, "message": "Slow down."}}, 429, {"Retry-After": "0"}),
         "<hang>": run_out_of_time,
     }
@@ -68,20 +70,16 @@ def test_calls_tokens_and_endings_are_what_the_endpoint_and_the_server_saw(model
     tools = write("calc.py", TOOLS.format(log=str(tmp_path / "calls.log")))
     run = run_on(model, tasks_of(*scripts), agent=AGENT, tools=tools, arms=["mcp"], concurrency=1)
     results = {result.task.question: result for result in run.results()}
-    verdicts = {name: (one.trial.end, one.scores["correct_ans"].value) for name, one in results.items()}
-    assert verdicts == {
-        "<tool>": ("answered", True),
-        "<own>": ("answered", True),
-        "<busy>": ("outage", None),
-        "<hang>": ("outage", None),
-    }
+    assert [results[name].trial.end for name in scripts] == ["answered", "answered", "outage", "outage"]
+    assert [results[name].scores["correct_ans"].value for name in ("<tool>", "<own>")] == [True, True]
     tool, own = results["<tool>"].trial, results["<own>"].trial
     assert [(one.tool, one.backend, list(one.args.values())) for one in tool.calls] == [("add", "mcp", [40, 2])]
     assert lines_of("calls.log") == [[40, 2]]
-    assert [(one.backend, one.status) for one in own.calls] == [("builtin", "ok")]
+    assert [(one.backend, one.status) for one in own.calls] == [("builtin", "ok"), ("builtin", "error")]
+    assert not (tmp_path / "made").exists()
     assert (tool.answer, tool.found_tools, own.found_tools) == ("42", True, True)
     assert [tuple(dict(turn.usage).values()) for turn in tool.turns] == [(500, 30, 200, 0), (100, 20, 0, 0)]
-    assert (own.usage.input_tokens, own.usage.output_tokens) == (200, 40)
+    assert (own.usage.input_tokens, own.usage.output_tokens) == (300, 60)
     for name in ("<tool>", "<own>"):
         assert len(results[name].trial.turns) == sum(name in request.question for request in model.requests)
     assert results["<busy>"].trial.usage is None

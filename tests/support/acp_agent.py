@@ -73,6 +73,8 @@ while line := sys.stdin.readline():
         capabilities = {"mcpCapabilities": {"http": "--no-http" not in sys.argv}}
         send(id=request["id"], result={"protocolVersion": 1, "agentCapabilities": capabilities})
     elif request["method"] == "session/new":
+        for server in request["params"]["mcpServers"]:
+            urlopen(server["url"], b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}').close()
         send(id=request["id"], result={"sessionId": "s"})
     elif request["method"] == "session/prompt":
         send(id=request["id"], result=work(*request["params"]["prompt"][0]["text"].splitlines()[0].split()))
