@@ -10,7 +10,7 @@ from tests.support.fixtures import ROOT
 from tests.support.runs import config_of, run_on, tasks_of, trials_of, write
 from tests.support.scripts import http_error, in_order, say
 from tests.workspace.conftest import programs  # noqa: F401
-from tooltrial.system.errors import InputError
+from tooltrial.system.errors import InputError, TooltrialError
 
 AGENT = f"acp:{Path(sys.executable).resolve()} -S {ROOT}/tests/support/acp_agent.py {{model}}"
 IN_SANDBOX = {"env": "workspace", "agent": AGENT, "set": {"readable": str(ROOT / "tests/support"), "memory_mb": 128}}
@@ -95,11 +95,12 @@ def test_an_arms_files_are_taken_back_and_the_sandbox_keeps_its_limits(openai_se
         ({"arms": {"none": {"files": {"../x": "mcp.json"}}}}, "must be a path in the folder"),
         ({"arms": {"none": {"files": {"x": "absent"}}}}, "Cannot read"),
         ({"arms": {"none": {"files": {"x": "mcp.json"}}}, "agent": None}, "only a coding agent has"),
+        ({"arms": {"none": {"files": {"~/.gemini/settings.json": "mcp.json"}}}}, "own settings go there"),
         ({"env": "workspace", "set": {"wrapper": "env"}}, "cannot run in a wrapper"),
     ],
 )
 def test_what_cannot_work_is_refused(openai_server, settings, message):
     config_of()
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(TooltrialError, match=message):
         played(openai_server, "ask", **settings)
     assert not openai_server.requests

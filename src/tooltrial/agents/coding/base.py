@@ -153,6 +153,8 @@ class CodingAgent(Agent):
     @asynccontextmanager
     async def _started(self, site: Site, invocation: Invocation, ports: Sequence[int]) -> AsyncIterator[Program]:
         for name, text in invocation.files.items():
+            if (site.home / name).exists():
+                raise RunError(f"The arm '{self.arm.name}' cannot add ~/{name}: the agent's own settings go there.")
             (site.home / name).parent.mkdir(parents=True, exist_ok=True)
             (site.home / name).write_text(text, encoding="utf-8", errors="replace")
         command = [self._path, *invocation.args]
