@@ -44,7 +44,7 @@ def test_compare(cli):
 
 @click.command()
 @gate_options
-def show_gates(fail_under, fail_over, junit, markdown):
+def show_gates(fail_under, fail_over, **others):
     click.echo(f"{fail_under} {fail_over}")
 
 
