@@ -92,7 +92,7 @@ def _fits(wanted: Any, found: Any) -> bool:
         return isinstance(found, dict) and all(key in found and _fits(part, found[key]) for key, part in wanted.items())
     if isinstance(wanted, list):
         if not (wanted and isinstance(found, list)):
-            return wanted == found
+            return bool(wanted == found)
         return all(any(_fits(part, item) for item in found) for part in wanted)
     if (number := _as_number(wanted)) is not None and not (isinstance(wanted, str) and isinstance(found, str)):
         return _same_number(number, _as_number(found))

@@ -111,7 +111,7 @@ class Grader:
 
 def _is_stored_masked(task: Task, trial: Trial) -> bool:
     labels = [task.expected, task.assertions, task.sql, *(call.args for call in task.expected_calls or [])]
-    labels += [[call.expected, call.absent] for call in task.check_calls or []]
+    labels += [call.expected + call.absent for call in task.check_calls or []]
     graded = [*labels, trial.answer, *(call.args for call in trial.calls)]
     return graded != list(map(redact_data, graded))
 
