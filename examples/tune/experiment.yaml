@@ -1,5 +1,6 @@
 tools: parcels.py
 tool_overrides: spoiled.yaml
 tasks: tasks.yaml
-recursions: 5
-max_output_tokens: 64
+few_shot: examples.yaml
+recursions: 3  # one call, then the answer
+max_output_tokens: 48

@@ -19,3 +19,8 @@ def charlie(parcel: int) -> int:
 def delta(parcel: int) -> int:
     """The number of the shelf where a parcel is stored."""
     return 800 + parcel * 89 % 190
+
+
+def echo(parcel: int) -> int:
+    """The days that a parcel takes to arrive."""
+    return 2 + parcel % 7

@@ -1,4 +1,4 @@
-# Takes the meaning out of each description of parcels.py.
+# Takes the meaning out of the four descriptions that tasks.yaml needs.
 tools:
   alpha: {description: Looks up a parcel.}
   bravo: {description: Looks up a parcel.}

@@ -31,7 +31,7 @@ def suspects(result: Result, wording: Wording) -> list[Suspect]:
     called = [tool for tool in wording.tools if _calls_to(tool, result)]
     found = [Suspect(Place(tool.server, tool), SERVES, question) for tool in needed if tool not in called]
     found += [suspect for tool in called for suspect in _bad_arguments(tool, result)]
-    ending = f"gave the wrong answer: {one_line(trial.answer)}" if trial.answer else "gave no answer."
+    ending = f"failed, with the reply: {one_line(trial.answer)}" if trial.answer else "gave no answer."
     for tool in called:
         if tool not in needed and (needed or result.task.expected_calls == []):
             found.append(Suspect(Place(tool.server, tool), _DOES_NOT_SERVE, question))
@@ -40,11 +40,9 @@ def suspects(result: Result, wording: Wording) -> list[Suspect]:
             found.append(Suspect(Place(tool.server, tool), _WENT_WRONG, case))
     path = ", ".join(call.tool for call in trial.calls[:5]) or "no tool"
     right_path = f" It should have called {', '.join(tool.name for tool in needed)}." if needed else ""
-    server = next((tool.server for tool in (*needed, *called)), wording.servers[0])
-    return [
-        *found,
-        Suspect(Place(server), _WENT_WRONG, f"{question} The agent called {path}, and {ending}{right_path}"),
-    ]
+    case = f"{question} The agent called {path}, and {ending}{right_path}"
+    servers = dict.fromkeys(tool.server for tool in (*needed, *called)) or wording.servers
+    return [*found, *(Suspect(Place(server), _WENT_WRONG, case) for server in servers)]
 
 
 def question_of(result: Result) -> str:

@@ -14,7 +14,8 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import Trial, TrialKey
 from tooltrial.report.summary.measures import is_lost
 from tooltrial.runner.running import resume
-from tooltrial.runner.running.benchmark import RunTrial, holds_trials
+from tooltrial.runner.running.benchmark import holds_trials
+from tooltrial.runner.running.isolation import RunTrial
 from tooltrial.runner.running.ledger import Grade, Ledger
 from tooltrial.runner.running.open_arms import OpenArms
 from tooltrial.runner.running.provenance import describe_run

@@ -7,6 +7,7 @@ from tooltrial.backends.base import BACKENDS
 from tooltrial.records.experiment import ArmSpec, Experiment
 from tooltrial.records.run_folder import RUN_FILE, RunFolder
 from tooltrial.records.task import Task
+from tooltrial.records.versions import versions_in
 from tooltrial.runner.planning.arms import user_servers
 from tooltrial.runner.planning.plan import Plan, make_plan
 from tooltrial.runner.running import resume
@@ -15,7 +16,10 @@ from tooltrial.runner.single_arm import plan_of_arm
 from tooltrial.system.errors import InputError
 
 SEARCH_FOLDER, HELD_OUT_FOLDER = "search", "held-out"
-_NOT_FOR_TUNE = ("baseline", "until_decided", "ray", "replay", "live", "fail_under", "fail_over", "junit", "markdown")
+_NOT_FOR_TUNE = (
+    *("baseline", "until_decided", "ray", "replay", "live", "distractors", "faults"),
+    *("fail_under", "fail_over", "fail_if_worse", "max_drop", "junit", "markdown"),
+)
 
 
 def plan_search(experiment: Experiment) -> Plan:
@@ -33,6 +37,8 @@ def plan_search(experiment: Experiment) -> Plan:
         if experiment.resume and (folder / SEARCH_FOLDER / RUN_FILE).exists():
             experiment = resume.with_stored_settings(experiment, RunFolder(folder / SEARCH_FOLDER).info.experiment)
     resume.refuse_masked_settings(experiment)
+    if versions_in(experiment.tools) or versions_in(experiment.mcp_config):
+        raise InputError("tune works on one version of the tools. Give its file without NAME=.")
     if experiment.arms is not None and len(experiment.arms) > 1:
         raise InputError(f"tune works on one arm. Choose one of {', '.join(experiment.arms)} with --arms.")
     plan = make_plan(plan_of_arm(experiment.model_copy(update={"output": None}), None).experiment)
@@ -43,7 +49,19 @@ def plan_search(experiment: Experiment) -> Plan:
         raise InputError(f"tune takes no strategy, distractors or faults, which the arm '{name}' has.")
     if arm.backend is None or arm.is_outside or plan.envs[name].tools_vary_by_task:
         raise InputError(f"The arm '{name}' has no fixed tools that tooltrial offers, so there is nothing to tune.")
+    if arm.conditions:
+        raise InputError(f"The arm '{name}' has a strategy, distractors or faults. tune works on the plain tools.")
     return plan
+
+
+def graded_tasks(plan: Plan) -> list[Task]:
+    """Those that count toward accuracy."""
+    checks_all = plan.hooks is not None and "check" in plan.hooks.functions
+    return [
+        task
+        for task in plan.tasks.values()
+        if checks_all or any(plan.grader.primaries(task)) or any(part.check_calls for part in task.parts)
+    ]
 
 
 def arm_spec(plan: Plan) -> ArmSpec:

@@ -37,11 +37,11 @@ class Search:
         self._best_gain, self._cannot_be_beaten = 0, False
 
     async def run(self, rounds: int, seed: int) -> None:
-        import gepa
+        from gepa.api import optimize
 
-        def optimise(wait: Callable[[Step], Any]) -> None:
+        def search(wait: Callable[[Step], Any]) -> None:
             adapter: Any = _Adapter(self, wait)
-            gepa.optimize(
+            optimize(
                 seed_candidate=dict(self._wording.original),
                 trainset=self._learn,
                 valset=self._choose,
@@ -54,7 +54,7 @@ class Search:
                 seed=seed,
             )
 
-        await _serve(optimise)
+        await _serve(search)
 
     async def evaluate(self, texts: Texts, tasks: list[Task]) -> list[Result]:
         results = await self._lab.evaluate(texts, tasks)
@@ -101,7 +101,7 @@ class _Adapter:
         self._search, self._wait = search, wait
 
     def evaluate(self, batch: list[Task], candidate: Texts, capture_traces: bool = False) -> Any:
-        from gepa import EvaluationBatch
+        from gepa.core.adapter import EvaluationBatch
 
         results = self._wait(lambda: self._search.evaluate(candidate, batch))
         # These only steer which candidate is built on, and GEPA has no score for "unknown".

@@ -13,6 +13,7 @@ from tooltrial.authoring.tuning.planning import (
     HELD_OUT_FOLDER,
     SEARCH_FOLDER,
     arm_spec,
+    graded_tasks,
     plan_search,
     verdict_experiment,
 )
@@ -27,6 +28,7 @@ from tooltrial.report.numbers import count, counted
 from tooltrial.runner.checking.preflight import destructive_warning, refuse_bad_set_up
 from tooltrial.runner.progress import Progress
 from tooltrial.runner.running.benchmark import holds_trials, new_run_dir, run_benchmark, started
+from tooltrial.runner.running.isolation import isolation_notices
 from tooltrial.system.errors import InputError
 from tooltrial.system.extras import require_extra
 from tooltrial.system.redaction import redact
@@ -41,9 +43,8 @@ class Tuning:
     def __init__(self, experiment: Experiment, writer_model_id: str | None = None, rounds: int | None = None) -> None:
         require_extra("tune", "gepa", purpose="tooltrial tune")
         self.plan = plan = plan_search(experiment)
-        self.split = split_tasks(
-            (task for task in plan.tasks.values() if plan.grader.primary(task)), plan.experiment.seed
-        )
+        graded = graded_tasks(plan)
+        self.split, self._ungraded = split_tasks(graded, plan.experiment.seed), len(plan.tasks) - len(graded)
         output = experiment.output and str(Path(experiment.output).absolute())
         given = {"writer_model_id": writer_model_id, "rounds": rounds, "output": output}
         self._settings: dict[str, Any] = {name: value for name, value in given.items() if value}
@@ -69,8 +70,8 @@ class Tuning:
 
     def statement(self) -> Iterator[str]:
         """What is said before anything is spent."""
-        if left_out := sum(self.plan.grader.primary(task) is None for task in self.plan.tasks.values()):
-            yield f"Left out for lack of a right answer, since the verdict is on accuracy: {counted(left_out, 'task')}."
+        if self._ungraded:
+            yield f"The verdict is on accuracy, so {counted(self._ungraded, 'task')} without an answer will not run."
         yield from self.split.sentences()
         if not self.plan.experiment.resume:
             yield (
@@ -100,11 +101,13 @@ class Tuning:
         store = servers.enter_context(RunWriter(folder / SEARCH_FOLDER))
         lab = LiveLab(opened, run_trial, grade, store, self._verdict_trials)
         if not lab.wording.tools:
-            raise InputError(f"The arm '{arm.name}' offers no tool of a server, so there is nothing to tune.")
+            raise InputError(f"The arm '{arm.name}' offers no tool, so there is nothing to tune.")
         await lab.begin(Writer(gateway, experiment, journal), journal)
         journal.add("settings", self._settings | {"rounds": self._rounds})
         for warning in filter(None, (*plan.warnings, destructive_warning(opened))):
             progress.warning(warning)
+        for notice in isolation_notices(plan):
+            progress.notice(notice)
         self.folder = folder
         return lab, journal
 

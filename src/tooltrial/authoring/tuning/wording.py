@@ -20,7 +20,7 @@ class Place(NamedTuple):
 class Wording:
     def __init__(self, info: ArmInfo) -> None:
         self.servers = [server.name for server in info.servers]
-        self.tools = [tool for tool in info.tools if tool.server in self.servers]
+        self.tools = info.tools
         self._given = info.arm.tool_overrides or ToolOverrides()
         found = [(Place(server.name), server.instructions or "") for server in info.servers]
         for tool in self.tools:
