@@ -200,7 +200,7 @@ def test_a_task_that_only_checks_state_counts_and_one_outside_accuracy_is_said_n
         ({"arms": "native,mcp"}, "one arm"),
         ({"arms": "none", "tool_overrides": None}, "nothing to tune"),
         ({"tools": [f"old={EXAMPLE}/parcels.py", f"new={EXAMPLE}/parcels.py"]}, "one version"),
-        ({"arms": "tool_search", "retriever": "bm25"}, "plain tools"),
+        ({"arms": "tool_search", "retriever": "bm25"}, "no strategy"),
         ({"until_decided": True}, "until_decided"),
         ({"output": "mine.yaml"}, "tune did not write it"),
         ({"output": "results.csv"}, "must end in .yaml"),

@@ -17,7 +17,7 @@ from tooltrial.system.errors import InputError
 
 SEARCH_FOLDER, HELD_OUT_FOLDER = "search", "held-out"
 _NOT_FOR_TUNE = (
-    *("baseline", "until_decided", "ray", "replay", "live", "distractors", "faults"),
+    *("baseline", "until_decided", "ray", "replay", "live"),
     *("fail_under", "fail_over", "fail_if_worse", "max_drop", "junit", "markdown"),
 )
 
@@ -49,8 +49,6 @@ def plan_search(experiment: Experiment) -> Plan:
         raise InputError(f"tune takes no strategy, distractors or faults, which the arm '{name}' has.")
     if arm.backend is None or arm.is_outside or plan.envs[name].tools_vary_by_task:
         raise InputError(f"The arm '{name}' has no fixed tools that tooltrial offers, so there is nothing to tune.")
-    if arm.conditions:
-        raise InputError(f"The arm '{name}' has a strategy, distractors or faults. tune works on the plain tools.")
     return plan
 
 
