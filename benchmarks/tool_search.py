@@ -38,10 +38,13 @@ def milliseconds(tools, queries, retriever):
     many, times = list(islice(cycle(tools), MANY)), []
     index_of(many, retriever)
     for query, _ in random.Random(0).sample(queries, min(300, len(queries))):
-        started = time.perf_counter()
+        started, used = time.perf_counter(), time.process_time()
         index_of(many, retriever).best(query, 5)
-        times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        times.append((1000 * (time.perf_counter() - started), 1000 * (time.process_time() - used)))
+    return ", ".join(
+        f"{name} median {statistics.median(one):.1f} ms and p95 {statistics.quantiles(one, n=20)[-1]:.1f} ms"
+        for name, one in zip(("wall", "CPU"), zip(*times, strict=True), strict=True)
+    )
 
 
 if __name__ == "__main__":
@@ -50,5 +53,5 @@ if __name__ == "__main__":
     tools, queries = metatool(DATA, parser.parse_args().queries)
     print(f"{len(queries):,} queries, {len(tools)} tools")
     for retriever in ("bm25", "embeddings"):
-        share, (median, p95) = top_five(tools, queries, retriever), milliseconds(tools, queries, retriever)
-        print(f"{retriever}: top five {share:.1%}; at {MANY:,} tools, median {median:.1f} ms and p95 {p95:.1f} ms")
+        share, times = top_five(tools, queries, retriever), milliseconds(tools, queries, retriever)
+        print(f"{retriever}: top five {share:.1%}; at {MANY:,} tools, {times}")

@@ -98,6 +98,7 @@ def test_each_comparison_has_one_variable_and_holm_covers_them_all(study):
     assert len(pairs) == 2 * 4 + 3 * 3
     assert pairs["code+7", "code"].differences == ["distractors (0 to 7)"]
     assert pairs["code+7+faults", "code+7"].differences[0].startswith("faults (none to error:0.2")
+    assert pairs["code+faults", "code"].compared_tasks == 0
     assert pairs["tool_search+7", "native+7"].differences == ["strategy (all tools to tool_search by bm25)"]
     assert all(one.p_adjusted is not None for one in study.summary.comparisons if one.metric == "accuracy")
     assert [(point.tools, point.tokens) for point in study.summary.curves["tool_search"]] == [(2, 360), (9, 360)]

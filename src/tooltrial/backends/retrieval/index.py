@@ -57,12 +57,18 @@ class ToolIndex:
 
 def index_of(tools: Sequence[ToolDefinition], retriever: Retriever) -> ToolIndex:
     """Slow the first time that it meets these tools: call it off the event loop."""
-    return _index(tuple((tool.name, tool.description, " ".join(tool.parameters)) for tool in tools), retriever)
+    return _index(tuple((tool.name, tool.description, _parameters(tool)) for tool in tools), retriever)
 
 
 @lru_cache(maxsize=64)
 def _index(tools: tuple[tuple[str, str, str], ...], retriever: Retriever) -> ToolIndex:
     return ToolIndex([_spelled_out(f"{name}: {text} {parameters}") for name, text, parameters in tools], retriever)
+
+
+def _parameters(tool: ToolDefinition) -> str:
+    """Not by `tool.parameters`, whose copies would cost a search more than its ranking does."""
+    fields = tool.input_schema.get("properties")
+    return " ".join(fields) if isinstance(fields, dict) else ""
 
 
 def _spelled_out(text: str) -> str:
