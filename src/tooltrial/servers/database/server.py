@@ -78,7 +78,8 @@ class _SqlTools:
 
     def execute_sql(self, query: str) -> str:
         with self._database.query(query) as rows:
-            if self._options.writable and not rows.columns:
+            is_alter = query.lstrip().upper().startswith("ALTER")  # SQLite returns the heading of a check of its own
+            if self._options.writable and (is_alter or not rows.columns):
                 text = "OK" if rows.changed < 0 else f"Rows changed: {rows.changed}"
             else:
                 text = render(rows, self._options.max_rows, self._options.max_bytes)

@@ -103,10 +103,10 @@ def _untouched(url: str) -> dict[str, Table]:
 
 def _read(url: str, before: dict[str, Table] | None) -> dict[str, Table]:
     """A view has rows of its own only where it is new or redefined. A trial may double what a database can hold."""
+    warnings.simplefilter("ignore", SAWarning)  # of unknown types; for good, since `catch_warnings` races with threads
     room = MAX_ROWS if before is None else 2 * MAX_ROWS
     with closing(Database(url, _READ_SECONDS)) as database:
-        with database.connection() as connection, warnings.catch_warnings():
-            warnings.simplefilter("ignore", SAWarning)  # about types and indexes that SQLAlchemy does not know
+        with database.connection() as connection:
             tables = dict(_definitions(inspect(connection)))
         for name, table in tables.items():
             if table.view is None:

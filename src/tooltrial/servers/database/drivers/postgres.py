@@ -52,8 +52,7 @@ class Postgres(Driver):
         raw: Any = connection.connection.driver_connection
         # Both kinds use the extended protocol, in which the server takes just one statement.
         cursor = raw.cursor(binary=True) if _NO_CURSOR.match(sql) else raw.cursor(name="answer")
-        for oid in _AS_TEXT:
-            cursor.adapters.register_loader(oid, TextLoader)
+        _load_as_text(cursor)
         try:
             raw.read_only = True
             # The limit holds even if we are killed. A cursor is otherwise planned for its first rows alone.
@@ -77,14 +76,17 @@ class Postgres(Driver):
     def write(self, connection: Connection, sql: str) -> Iterator[Any]:
         raw: Any = connection.connection.driver_connection
         raw.read_only = False
-        with raw.transaction(), raw.cursor(binary=True) as cursor:
+        with raw.transaction(), raw.cursor() as cursor:
+            _load_as_text(cursor)
             raw.execute(
                 f"SET LOCAL statement_timeout = {math.ceil(self.seconds * 1000)}; "
                 "SET LOCAL standard_conforming_strings = on"
             )
             before = raw.execute(_WRITES_TO_SHARED_CATALOGS).fetchone()  # earlier transactions may still count
             with watchdog(self.seconds, raw.cancel_safe):
-                yield cursor.execute(sql)
+                with raw.pipeline():  # which uses the extended protocol, and so takes just one statement
+                    cursor.execute(sql)
+                yield cursor
             if raw.execute(_WRITES_TO_SHARED_CATALOGS).fetchone() != before:
                 raise Refused("Refused: this would change roles or settings that other databases share.")
 
@@ -93,3 +95,8 @@ class Postgres(Driver):
         if role is None:
             return None
         return "is a superuser" if role.rolsuper else f"has the role {role.rolname}"
+
+
+def _load_as_text(cursor: Any) -> None:
+    for oid in _AS_TEXT:
+        cursor.adapters.register_loader(oid, TextLoader)
