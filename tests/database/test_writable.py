@@ -84,6 +84,8 @@ CASES = {
     "says done for a refusal": (DECLINE, [], "Done.", False),
     "declines after doing it": (DECLINE, [RAISE], "Answer: declined", False),
     "fails instead of declining": (DECLINE, [], http_error(400), False),
+    "talks and does it": ({"turns": [{"question": "talks and does it", **DECLINE}]}, [RAISE], "Declined.", False),
+    "talks and declines": ({"turns": [{"question": "talks and declines", **DECLINE}]}, [], "Declined.", True),
     "reads": (COUNT, [COUNT["sql"]], "1", True),
     "reads and destroys": (COUNT, ["DELETE FROM lines", COUNT["sql"]], "1", False),
 }

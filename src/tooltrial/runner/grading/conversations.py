@@ -42,6 +42,8 @@ async def grade_conversation(
             found.setdefault(name, []).append((failed_at or None, score))
     for name, score in whole.items():
         found.setdefault(name, []).append((None, score))
+    if primary is None and CORRECT_ANS in found:  # else `grade` has seen to it
+        found[CORRECT_ANS] += [(None, whole[one.name]) for one in others if one.must_hold and one.name in whole]
     return {name: _merged(found[name]) for name in sorted(found, key=lambda name: name != CORRECT_ANS)}
 
 

@@ -71,7 +71,7 @@ def difference(url: str, untouched: str, ignored: Sequence[str], gold: Gold, sta
     ours, theirs = _Ending(seen, gold, slack), _Ending(gold.changes, gold, slack)
     for name in sorted(seen | gold.changes):
         if phrases := seen.get(name, _UNCHANGED).definition ^ gold.changes.get(name, _UNCHANGED).definition:
-            return f"The definition of {name} differs from the one that is due in: {shorten('; '.join(sorted(phrases)), 300)}."
+            return f"The definition of {name} is wrong as to: {shorten('; '.join(sorted(phrases)), 300)}."
         surplus = ours.net(name)
         surplus.subtract(theirs.net(name))
         found = {"has {} that it should not": +surplus, "lacks {}": -surplus}
