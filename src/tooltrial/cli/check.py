@@ -72,7 +72,7 @@ def _print_servers(info: ArmInfo, console: Console) -> None:
 def _print_tools(info: ArmInfo, console: Console) -> None:
     costs = sorted(((definition_tokens(tool), tool) for tool in info.tools), key=lambda cost: -cost[0])
     table = Table(
-        Column("Tool", "On every request", overflow="fold"),
+        Column("Tool", "Behind the search" if info.arm.conditions.retriever else "On every request", overflow="fold"),
         Column("Tokens (estimate)", numbers.count(sum(tokens for tokens, _ in costs)), justify="right"),
         Column("Description"),
         box=box.SIMPLE,

@@ -18,7 +18,7 @@ class RequestTally:
         arms = [info.arm(name).arm for name in (pair.arm, pair.baseline)]
         self._has_requests = not any(arm.is_outside or arm.is_coding for arm in arms)
         # A fault that code catches may change the world, and no request.
-        self._has_requests &= info.arm(pair.arm).arm.conditions.faults == info.arm(pair.baseline).arm.conditions.faults
+        self._has_requests &= arms[0].conditions.faults == arms[1].conditions.faults
         self._all_hashed = True
 
     @property
