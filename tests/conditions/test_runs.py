@@ -13,6 +13,7 @@ from tests.support.openai_server import OpenAIServer
 from tests.support.runs import config_of, lines_of, odd_server, run_on, trials_of, write
 from tests.support.scripts import Tokens, call, say, steps
 from tooltrial import Experiment, InputError, Task
+from tooltrial.runner.planning.plan import make_plan
 
 TOOLS = '''
     from pathlib import Path
@@ -257,3 +258,10 @@ def test_what_cannot_work_is_refused_before_any_request(openai_server, settings,
     with pytest.raises(InputError, match=message):
         run_on(openai_server, TASKS[:1], **{"arms": "native", **settings})
     assert openai_server.requests == []
+
+
+def test_an_older_files_own_arm_named_code_keeps_the_plain_tools():
+    arms = {"code": {"system_prompt": "Write code."}, "tool_search": {"retriever": "bm25"}}
+    plan = make_plan(Experiment(arms=arms, model_id="openai:gpt-6-luna"))
+    assert [arm.conditions.strategy for arm in plan.arms.values()] == [None, "tool_search"]
+    assert any("Add `strategy: code`" in warning for warning in plan.warnings)

@@ -1,13 +1,13 @@
 """Gives each arm its strategy, and adds its twins: one for each number of distractors, and one with faults."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from typing import Any
 
 from tooltrial.agents.strategy_examples import examples_under
 from tooltrial.backends.base import BACKENDS
 from tooltrial.envs.base import Env
-from tooltrial.records.arm import Arm, ArmInfo
+from tooltrial.records.arm import Arm
 from tooltrial.records.conditions import STRATEGIES, Conditions, Retriever
 from tooltrial.records.experiment import ArmSpec, Experiment
 from tooltrial.system.errors import InputError
@@ -35,15 +35,18 @@ def with_strategies(offered: dict[str, Arm], wanted: str) -> dict[str, Arm]:
     return offered if is_a_backend else offered | added | offered
 
 
-def with_conditions(listed: Arms, experiment: Experiment, stored: Sequence[ArmInfo]) -> tuple[Arms, list[str]]:
+def with_conditions(listed: Arms, experiment: Experiment) -> tuple[Arms, list[str]]:
     """Every arm that will run, and the warnings."""
     specs = experiment.arms if isinstance(experiment.arms, dict) else {}
-    plain_before = {info.arm.name for info in stored if not info.arm.conditions.strategy}
     arms: Arms = []
     warnings: list[str] = []
     for arm, env in listed:
         spec = specs.get(arm.listed_name) or ArmSpec()
-        if arm.name in plain_before:  # a run from before `code` was a name of ours
+        if (strategy := arm.conditions.strategy) and _is_older_than_strategies(spec):
+            warnings.append(
+                f"The arm '{arm.listed_name}' has settings of its own, and so the plain tools. "
+                f"Add `strategy: {strategy}` if you meant that strategy, or else `like: mcp`."
+            )
             arm = arm.model_copy(update={"conditions": Conditions()})
         settings = _settings_for(arm, spec, experiment, warnings)
         arm = _with_strategy(arm, env, spec, settings["retriever"], warnings)
@@ -52,6 +55,11 @@ def with_conditions(listed: Arms, experiment: Experiment, stored: Sequence[ArmIn
     for name in (name for name in names if names.count(name) > 1):
         raise InputError(f"Two arms would be named '{name}': rename the one that you listed.")
     return arms, list(dict.fromkeys(warnings))
+
+
+def _is_older_than_strategies(spec: ArmSpec) -> bool:
+    """An experiment file could always name an arm of its own `code`, and such a file keeps its meaning."""
+    return spec != ArmSpec() and all(getattr(spec, name) is None for name in ("like", "strategy", *SETTINGS))
 
 
 def _settings_for(arm: Arm, spec: ArmSpec, experiment: Experiment, warnings: list[str]) -> dict[str, Any]:
@@ -84,11 +92,6 @@ def _with_strategy(arm: Arm, env: Env, spec: ArmSpec, retriever: Retriever | Non
         return arm
     if reason := _why_not(strategy, arm) or (env.tools_vary_by_task and "its tools vary by task"):
         raise InputError(f"The arm '{arm.name}' cannot use the strategy {strategy}: {reason}.")
-    if spec != ArmSpec() and not any(getattr(spec, name) is not None for name in ("like", "strategy", *SETTINGS)):
-        warnings.append(
-            f"By its name, the arm '{arm.listed_name}' has the strategy {strategy}. "
-            f"Confirm that with `strategy: {strategy}`, or give it the plain tools with `like: mcp`."
-        )
     if strategy == "code":
         require_extra("code", "pydantic_monty", purpose=f"The arm '{arm.name}'")
         retriever = None

@@ -127,7 +127,7 @@ def make_plan(
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     for arm, arm_env in arms:
         arm_env.refuse_unfit(experiment, arm, tasks)
-    arms, on_conditions = with_conditions(arms, spelled_out, stored_arms)
+    arms, on_conditions = with_conditions(arms, spelled_out)
     if is_whole:
         refuse_idle_conditions(experiment, (arm for arm, _ in arms))
     unused = [] if experiment.tasks is None else list(unused_field_warnings(tasks, env))  # an env knows its own tasks
