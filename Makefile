@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 TEST_EXTRAS := dev,local,nli,code,embeddings,anthropic,google,ollama,postgres,mysql,duckduckgo,otel,ray,tune,acp
-ISOLATED := cluster or (coding and test_real_)
+REAL_AGENTS := coding and test_real_
 
-.PHONY: install demo test quick lint
+.PHONY: install demo test test-cluster test-real-agents quick lint
 
 install: .venv/.installed
 
@@ -18,8 +18,14 @@ demo: .venv/.installed-local
 # Ray and the coding agents reach out by themselves, so their tests run apart, with no network.
 test: .venv/.installed-dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest -n 2 --dist loadfile -k 'not ($(ISOLATED))' $(TESTS)
-	$(if $(TESTS),,tests/support/isolated $(BIN)/python -m pytest -k '$(ISOLATED)')
+	$(BIN)/python -m pytest -n 2 --dist loadfile -k 'not (cluster or ($(REAL_AGENTS)))' $(TESTS)
+	$(if $(TESTS),,$(MAKE) -j2 --output-sync --no-print-directory test-cluster test-real-agents)
+
+test-cluster: .venv/.installed-dev
+	tests/support/isolated $(BIN)/python -m pytest -k cluster
+
+test-real-agents: .venv/.installed-dev
+	tests/support/isolated $(BIN)/python -m pytest tests/coding -k '($(REAL_AGENTS)) and not cluster'
 
 quick: lint
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile --quick $(TESTS)
