@@ -93,7 +93,8 @@ async def draft(
             )
         )
         server.on_spend = partial(_book, journal, writer.limits.add_spends)
-        explorer = Explorer(server, await stack.enter_async_context(server.session()), writer, experiment.seed)
+        send = await stack.enter_async_context(server.session())
+        explorer = Explorer(server, send, writer, experiment.seed, settings.count)
         drafter = _Drafter(explorer, output, journal, settings, report)
         stack.callback(drafter.update_report)
         progress.notice(f"Exploring the arm '{server.arm.name}', and drafting with {writer.model_id}.")
@@ -122,6 +123,7 @@ class _Drafter:
         self._steps_read = self._failures_in_a_row = 0
         self._attempts: Counter[str] = Counter()
         self._had_leads: set[str] = set()
+        self._followed: set[str] = set()
         for lead in chat_leads(explorer):
             self._agenda.add(lead)
 
@@ -145,6 +147,7 @@ class _Drafter:
         for tool in self._server.tools:
             if not self._output.covers(tool):
                 tried = "no question was kept" if tool.alias in self._had_leads else "no call gave a usable result"
+                tried = tried if tool.alias in self._followed else "not reached yet"
                 why = self._server.why_left_alone(tool, self._settings.allow_writes) or tried
                 report.uncovered.setdefault(why, []).append(label_of(tool))
 
@@ -175,6 +178,7 @@ class _Drafter:
             await self._explorer.probe()
 
     async def _follow(self, lead: Lead) -> None:
+        self._followed.add(lead.tool)
         # A task that its owner has deleted stays deleted. What one writer failed at, another may try.
         kept, dropped_by = f"{_OUTCOME}{lead.key}", f"{_OUTCOME}{lead.key} {self._writer.model_id}"
         outcome = self._journal.values.get(kept) or self._journal.values.get(dropped_by)

@@ -14,25 +14,24 @@ from tooltrial.authoring.journal import key_of
 from tooltrial.authoring.writer import Writer
 from tooltrial.models.base import Prefix
 from tooltrial.records.tools import ToolDefinition
-from tooltrial.system.redaction import redact
+from tooltrial.system.redaction import clip, redact
 
-RESULTS_PER_TOOL = 40
-MISSES_PER_TOOL = 40
+_LEAST_RESULTS_PER_TOOL = 80
+_MISSES_PER_TOOL = 40
 _MISSES_PER_SOURCE = 3
 _ROUNDS = 4
+_LEAST_EXCERPT = 120
 _CONFIG, _LIST, _FIELD = range(3)
 Source = tuple[int, str, str]
 """Where values of one kind come from: its rank, a tool, and a field or a list's mark."""
 
 
 class Explorer:
-    def __init__(self, server: Server, send: Send, writer: Writer, seed: int) -> None:
+    def __init__(self, server: Server, send: Send, writer: Writer, seed: int, count: int) -> None:
         self.server, self.writer, self.seed = server, writer, seed
-        self.room = 400 if writer.is_local else 2000
-        """Characters of a server's text in one request."""
         self.steps: list[Step] = []
         """Those with a result that their tool had not given before."""
-        self._send = send
+        self._send, self._most_results = send, max(count, _LEAST_RESULTS_PER_TOOL)
         self._made: dict[str, Step] = {}
         self._prefixes = {tool.alias: Prefix(PROPOSE, tools=[tool]) for tool in server.tools}
         self._proposed: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -76,12 +75,14 @@ class Explorer:
 
     async def proposals(self, tool: ToolDefinition, setup: Sequence[Step] = ()) -> list[dict[str, Any]]:
         """New arguments from the writer. A call to any other tool is ignored."""
-        latest = {step.tool.alias: step for step in self.steps if step.tool.server == tool.server and not step.setup}
-        seen = setup or list(latest.values())
-        share = max(60, self.room // max(1, len(seen)))
-        lines = [f"{json.dumps(step.args)} gave: {' '.join(step.text.split())[:share]}" for step in seen]
-        lines = lines[: 2 * self.room // max([1, *map(len, lines)]) or 1]
-        tried = self._proposed[tool.alias]
+        room, per_tool = (500, 1) if self.writer.is_local else (6000, 5)
+        results = [step for step in self.steps if step.tool.server == tool.server and not step.setup]
+        latest = ([step for step in results if step.tool is one][-per_tool:] for one in self.server.tools)
+        seen = (setup or [step for steps in latest for step in steps])[: room // _LEAST_EXCERPT]
+        lines = [
+            clip(" ".join(f"{json.dumps(step.args)} gave: {step.text}".split()), room // len(seen)) for step in seen
+        ]
+        tried = self._proposed[key_of(tool.alias, [step.call for step in setup])]
         prompt = "\n".join(
             ["Seen:", *(lines or ["nothing"]), f"Tried: {json.dumps(tried[-5:])}", f"Call {tool.alias}."]
         )
@@ -114,8 +115,8 @@ class Explorer:
             for tally in (self._hits, self._misses)
         )
         own_hits, own_misses = self._hits[tool.alias, source], self._misses[tool.alias, source]
-        is_fruitful = own_misses < _MISSES_PER_SOURCE + own_hits and own_hits < RESULTS_PER_TOOL // 2
-        return is_fruitful and hits < RESULTS_PER_TOOL and (misses < MISSES_PER_TOOL or own_hits > 0)
+        is_fruitful = own_misses < _MISSES_PER_SOURCE + own_hits and own_hits < self._most_results * 0.75
+        return is_fruitful and hits < self._most_results and (misses < _MISSES_PER_TOOL or own_hits > 0)
 
     def _usual(self, tool: ToolDefinition, name: str) -> Any:
         worked = (step.args[name] for step in self.steps if step.tool.server == tool.server and name in step.args)

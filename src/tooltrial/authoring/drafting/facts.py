@@ -14,7 +14,9 @@ _LONGEST_LABEL, _LONGEST_ANCHOR = 60, 90
 _PAIR = re.compile(r"(?:[-*] )?\**([^\W\d][\w-]*(?: [\w-]+){0,2})\**:\** +(\S.*?)\s*")
 _ASSIGNMENT = re.compile(r"""(\w{3,})(?:: \w+)? ?= ?(?:"([^"\\]+)"|'([^'\\]+)'|(-?\d+(?:\.\d+)?));?\s*""")
 _LISTED = re.compile(r"\s*(\[\w+\]|[-*]|\d+\.)?\s*([\w./@~][\w./@~+-]*)(?:(?:\s\s|\t).*|\s*)")
-_UNGRADABLE = re.compile(r"(?i)\d:\d\d:\d\d|\.\d{7}|[\n=<>{}\[\];|`]|[:,(]$|^(?:true|false|null|none|unknown|\W*)$")
+_UNGRADABLE = re.compile(r"\d:\d\d:\d\d|\.\d{7}|[\n=<>{}\[\];|`]|[:,(]$")
+_SAYS_LITTLE = re.compile(r"(?i)true|false|null|none|unknown|str|int|float|bool|0(\.0+)?( \w+)?|\W*")
+_WEEKDAY = re.compile(r"(?i)(mon|tue|wed|thu|fri|sat|sun)(\w*day)?")
 _WRAPPERS = ("result", "results", "data", "content", "items")
 
 
@@ -36,15 +38,15 @@ def facts_in(result: str) -> list[Fact]:
     """Only those whose place holds one value, and a value that is fit to be a label."""
     found = [part for fact in dict.fromkeys(_in_data(_as_data(result), ())) for part in _parts(fact)]
     places = Counter(fact.place for fact in found)
+    if any(day in result for day in _days_near_today()):
+        found = [fact for fact in found if not _WEEKDAY.fullmatch(fact.value)]
     return [fact for fact in found if places[fact.place] == 1 and can_be_label(fact.value)]
 
 
 def can_be_label(value: str) -> bool:
-    """Short, lasting and no secret. A date near today may be the clock's."""
-    days = (str((datetime.now(UTC) + timedelta(days)).date()) for days in (-1, 0, 1))
-    return (
-        len(value) <= _LONGEST_LABEL and not _UNGRADABLE.search(value) and value not in days and redact(value) == value
-    )
+    """Short, lasting, hard to guess and no secret."""
+    is_odd = _UNGRADABLE.search(value) or _SAYS_LITTLE.fullmatch(value) or value in _days_near_today()
+    return len(value) <= _LONGEST_LABEL and not is_odd and redact(value) == value
 
 
 def names_in(result: str) -> Iterator[tuple[str, str]]:
@@ -59,6 +61,11 @@ def names_in(result: str) -> Iterator[tuple[str, str]]:
     items = [item for line in lines if (item := _LISTED.fullmatch(line))]
     if 2 * len(items) >= len(lines):
         yield from (((item[1] or "").strip("-*.0123456789"), item[2]) for item in items)
+
+
+def _days_near_today() -> list[str]:
+    """Such a date may be the clock's, and so may a weekday beside it."""
+    return [str((datetime.now(UTC) + timedelta(days)).date()) for days in (-1, 0, 1)]
 
 
 def _json(text: str) -> Any:
@@ -137,7 +144,11 @@ def _parts(fact: Fact) -> Iterator[Fact]:
     if moment := re.match(r"(\d{4}-\d\d-\d\d)[T ]\d\d:", fact.value):
         yield fact._replace(value=moment[1])
     elif mailbox := re.fullmatch(r"(.+) <(\S+@\S+)>", fact.value):
-        yield from (fact._replace(value=mailbox[1]), fact._replace(field=f"{fact.field} email", value=mailbox[2]))
+        if "mail" in fact.field.lower():
+            yield fact._replace(value=mailbox[2])
+        else:
+            yield fact._replace(value=mailbox[1])
+            yield fact._replace(field=f"{fact.field} email", value=mailbox[2])
     elif re.fullmatch(r"\d+ \w+(?:, \d+ \w+)+", fact.value):
         for number, noun in re.findall(r"(\d+) (\w+)", fact.value):
             yield fact._replace(field=f"{fact.field} {noun}".strip(), value=number)

@@ -166,7 +166,8 @@ def _task(
 ) -> dict[str, Any]:
     step, label = steps[-1], fact.value
     routes = [one for one in explorer.steps if one.values and one.values <= brief.told and one.setup == step.setup]
-    firsts = [steps[0], *(one for one in routes if holds(one.text, label))]
+    routes = [one for one in routes if all(holds(one.text, value) for value in {label, *brief.told} - one.values)]
+    firsts = [steps[0], *routes]
     tools = list(dict.fromkeys(label_of(one.tool) for one in firsts))
     lookalike = neighbours.lookalike(label) if len(steps) == 1 else None
     file_name = label.rpartition("/")[2] if re.fullmatch(r"[^\s:]*/\S+\.[a-z]+", label) else ""
@@ -228,6 +229,7 @@ def _passages(step: Step, lines: int, seed: int) -> list[str]:
     pieces = _pieces(step.text)
     if step.facts and (re.match(r'[{]|\[\s*[{"]', step.text) or 3 * len(step.facts) >= len(pieces)):
         return []
+    pieces = [piece for piece in pieces if piece.partition(":")[0] not in {fact.field for fact in step.facts}]
     stretches = ("\n".join(pieces[at : at + lines]) for at in range(0, len(pieces), lines))
     fitting = [text for text in stretches if len(text.split()) > 2 or ": " in text or lines > 1]
     fitting = [text for text in fitting if len(text) <= _LONGEST_LINE * lines and (lines > 1 or not _CODE.search(text))]
