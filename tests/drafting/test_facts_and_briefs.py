@@ -22,6 +22,8 @@ TOOLS = [ToolDefinition(name=name, input_schema={}) for name in ("git_log", "sea
     ("result", "facts"),
     [
         ("42", [("", "42", None)]),
+        ("count(*)\n42", [("", "42", None)]),
+        ("| id | n |\n|--|--|\n| a | 5 |\n| b | NULL |", [("n", "5", ("id", "a"))]),
         ("The sum of 40 and 2 is 42.", []),
         ('{"result": {"address": {"city": "Porto"}, "paid": true}}', [("address city", "Porto", None)]),
         ('{"id": 1, "n": 5}\n{"id": 2, "n": 5}', [("n", "5", ("id", "1")), ("n", "5", ("id", "2"))]),

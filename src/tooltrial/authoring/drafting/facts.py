@@ -79,10 +79,15 @@ def _json(text: str) -> Any:
 
 
 def _as_data(result: str) -> Any:
-    """JSON as it is; `Key: value` lines and assignments as records; a lone short value as itself."""
+    """JSON as it is; tables, `Key: value` lines and assignments as records; a lone short value as itself."""
     if (data := _json(result)) is not None:
         return data
     lines = result.strip().splitlines()
+    rows = [[cell.strip() for cell in line.strip("| ").split("|")] for line in lines if line.strip("|-:+ ")]
+    if len(rows) > 1 and len(rows[0]) > 1 and all(len(row) == len(set(rows[0])) == len(rows[0]) for row in rows):
+        return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    if len(rows) == 2 and not lines[0].endswith(":") and re.fullmatch(r"-?[\d.]+", "|".join(rows[1])):
+        return rows[1][0]  # a query's one number, under its column's name
     if len(lines) == 2 and lines[0].endswith(":"):
         lines = [" ".join(lines)]
     pairs = list(_pairs(lines))
