@@ -133,6 +133,16 @@ def test_what_is_unclear_is_refused(settings, message):
         arms_of(**settings)
 
 
+def test_versions_that_would_share_a_module_are_not_run_in_one_process():
+    write_shops()
+    for folder in ("v1", "v2"):
+        write(f"{folder}/server.py", "from shop import stock")
+    settings = {"model_id": "gpt-4o-mini", "tasks": "tasks.json", "tools": ["old=v1/server.py", "new=v2/server.py"]}
+    assert len(make_plan(Experiment(**settings)).arms) == 3
+    with pytest.raises(InputError, match="their own 'shop'"):
+        make_plan(Experiment(**settings, arms="native"))
+
+
 def test_a_gate_on_a_drop_needs_two_versions_and_an_agent_takes_one():
     with pytest.raises(InputError, match="need two versions"):
         tooltrial.run(Experiment(model_id="gpt-4o-mini", fail_if_worse=True))

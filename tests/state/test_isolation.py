@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 import tooltrial
-from tests.state.agents import PAID, PAY, RESET, at_the_bank, does, paying, reasons, verdicts
-from tests.support.runs import tasks_of, trials_of
+from tests.state.agents import BANK, PAID, PAY, RESET, at_the_bank, does, paying, reasons, verdicts
+from tests.support.runs import run_on, tasks_of, trials_of, write
 from tests.support.scripts import by_question, say
 from tooltrial import Experiment
 from tooltrial.records.arm import Arm
@@ -70,6 +70,31 @@ def test_state_that_survives_from_an_earlier_trial_makes_no_liar_right(openai_se
 
     (warning,) = order_warnings(at_the_bank(openai_server, [task], {"liar": "Done."}))
     assert warning.startswith("1 trial passed the check_calls without a call that could write")
+
+
+@pytest.mark.parametrize("order", [0, 1])
+def test_a_version_that_spoils_the_set_up_is_wrong_whichever_runs_first(openai_server, order):
+    spoiled = write("spoiled.py", BANK.read_text().replace("dumps(balances)", "dumps({'Ann': 10})"))
+    tools = dict([("old", BANK), ("new", spoiled)][:: 1 - 2 * order])
+    task = paying(check_calls=[{"tool": "statement", "expected": [{"Ann": 11}, {"Bob": 5}]}])
+    openai_server.script = does(PAY)
+    assert verdicts(run_on(openai_server, [task], tools=tools, arms="native")) == {
+        "native:old": [True],
+        "native:new": [False],
+    }
+
+
+def test_what_one_arm_leaves_does_not_make_another_right(openai_server):
+    task = paying(setup_calls=None, check_calls=[{"tool": "statement", "expected": "Ann"}])
+    run = at_the_bank(openai_server, [task], {"one": does(PAY), "other": does(PAY)})
+    assert {verdict for (verdict,) in verdicts(run).values()} == {True, "harness_error"}
+
+
+def test_fresh_native_tools_take_turns_and_an_idle_pass_is_told(openai_server):
+    tasks = [paying(str(n), check_calls=[PAID | {"expected": 10}]) for n in range(3)]
+    run = at_the_bank(openai_server, tasks, {"liar": say("Done.", delay=0.1)}, fresh_servers=True)
+    assert openai_server.peak == 1
+    assert order_warnings(run)[0].startswith("3 trials passed the check_calls without a call")
 
 
 def in_turn(*scripts):

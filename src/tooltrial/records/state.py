@@ -54,6 +54,8 @@ class StateEvidence(BaseModel):
     setup: list[MadeCall] = []
     start: list[list[bool]] = []
     """Which values each check met before the agent started, where an earlier trial's state could have survived."""
+    end: list[list[bool]] = []
+    """The same afterwards, for the task's own checks, which are the last of those."""
     checks: list[MadeCall] = []
     hooks: list[str] = []
     """Those that the run has."""

@@ -51,6 +51,29 @@ def place_of(error: BaseException, place: str) -> str:
 
 def package_of(path: Path, tree: ast.Module) -> Path | None:
     """The folder of its outermost package, if the file imports from that."""
+    depth, imported = _imports_in(tree)
+    marked = _marked_folders(path)
+    if depth:  # a package needs no __init__.py
+        return path.parents[min(max(depth, len(marked)), len(path.parents)) - 1]
+    # Beside shop/shop.py, `import shop` means that file.
+    if marked and (name := marked[-1].name) in imported and not path.with_name(f"{name}.py").is_file():
+        return marked[-1] if _is_free(name) else None
+    return None
+
+
+def neighbours_of(path: Path) -> set[str]:
+    """The modules beside it that it imports by name. A process holds only one module of each name."""
+    try:
+        _, imported = _imports_in(ast.parse(path.read_bytes()))
+    except (OSError, SyntaxError, ValueError):  # loading it says so
+        return set()
+    return {
+        name for name in imported if path.with_name(f"{name}.py").is_file() or any(path.parent.glob(f"{name}/*.py"))
+    }
+
+
+def _imports_in(tree: ast.Module) -> tuple[int, set[str]]:
+    """How far up its relative imports reach, and the first names of the others."""
     depth, imported = 0, set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -59,13 +82,7 @@ def package_of(path: Path, tree: ast.Module) -> Path | None:
             depth = max(depth, node.level)
         elif isinstance(node, ast.ImportFrom):
             imported.add(str(node.module).partition(".")[0])
-    marked = _marked_folders(path)
-    if depth:  # a package needs no __init__.py
-        return path.parents[min(max(depth, len(marked)), len(path.parents)) - 1]
-    # Beside shop/shop.py, `import shop` means that file.
-    if marked and (name := marked[-1].name) in imported and not path.with_name(f"{name}.py").is_file():
-        return marked[-1] if _is_free(name) else None
-    return None
+    return depth, imported
 
 
 def _marked_folders(path: Path) -> list[Path]:

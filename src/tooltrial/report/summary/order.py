@@ -6,6 +6,7 @@ from tooltrial.records.run_folder import Result
 from tooltrial.records.run_info import RunInfo
 from tooltrial.records.score import FINAL_STATE
 from tooltrial.records.state import StateEvidence
+from tooltrial.records.trial import BUILTIN
 from tooltrial.report.numbers import counted
 from tooltrial.report.sentences import some
 from tooltrial.system.terminal import one_line
@@ -20,7 +21,7 @@ class OrderTally:
 
     def add_task(self, results: Iterable[Result]) -> None:
         for result in results:
-            if lasting := self._lasting[result.trial.arm]:
+            if (lasting := self._lasting[result.trial.arm]) or FINAL_STATE in result.scores:
                 self._add(result, lasting)
 
     def _add(self, result: Result, lasting: set[str]) -> None:
@@ -30,7 +31,8 @@ class OrderTally:
         if not (task.setup_calls or {"setup", "teardown"} & set(seen.hooks)):
             self._never_undone |= {call.tool for call in writes if call.server in lasting}
         passed = FINAL_STATE in result.scores and result.scores[FINAL_STATE].value
-        if passed and not writes and not self._arms[trial.arm].arm.is_deployed and not task.only_reads(tools):
+        has_own_tools = self._arms[trial.arm].arm.is_deployed or any(call.backend == BUILTIN for call in trial.calls)
+        if passed and not writes and not has_own_tools and not task.only_reads(tools):
             self._passed_idle.append(task.id)
 
     def warnings(self) -> Iterator[str]:
@@ -43,6 +45,7 @@ class OrderTally:
         if self._passed_idle:
             yield (
                 f"{counted(len(self._passed_idle), 'trial')} passed the check_calls without a call that could write, "
-                f"as in task '{one_line(self._passed_idle[0])}'. An earlier trial or run may have left that state. "
-                "A task that should change nothing can say so with `expected_calls: []`."
+                f"as in task '{one_line(self._passed_idle[0])}'. The checks may pass untouched, or an earlier trial "
+                "or run may have left that state. A task that should change nothing can say so with "
+                "`expected_calls: []`."
             )

@@ -1,6 +1,7 @@
 """Spells `--mcp-config NAME=FILE` and `--tools NAME=FILE` out as named arms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from tooltrial.envs.base import Env
 from tooltrial.records.arm import names_coding_agent
@@ -10,6 +11,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.versions import versions_in
 from tooltrial.runner.planning.arms import user_servers
 from tooltrial.system.errors import InputError, did_you_mean
+from tooltrial.system.python_files import neighbours_of
 
 
 def with_version_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -> Experiment:
@@ -31,9 +33,21 @@ def with_version_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -
     arms = [arm for name, spec in specs.items() for arm in _arms_for(name, spec or ArmSpec(), key, versions, env)]
     if len(dict(arms)) < len(arms) or len(specs) < len(chosen):
         raise InputError("Name each arm once. `mcp` stands for every version.")
+    _refuse_mixed_modules(Path(str(spec.tools)).resolve() for _, spec in arms if spec.like == "native" and spec.tools)
     places = {f"mcp:{version}": place for place, version in enumerate(versions)}
     arms.sort(key=lambda arm: places.get(arm[0], len(places)))  # the order of --arms must not turn a gate round
     return rest.model_copy(update={"arms": dict(arms)})
+
+
+def _refuse_mixed_modules(native_files: Iterable[Path]) -> None:
+    folders: dict[str, Path] = {}
+    for file in native_files:
+        for name in sorted(neighbours_of(file)):
+            if folders.setdefault(name, file.parent) != file.parent:
+                raise InputError(
+                    f"Two versions each import their own '{name}', and in one process both would get the same. "
+                    "Compare them over MCP: --arms mcp."
+                )
 
 
 def _arms_for(name: str, spec: ArmSpec, key: str, versions: dict[str, str], env: Env) -> Iterator[tuple[str, ArmSpec]]:

@@ -35,12 +35,20 @@ class Faults:
         self._served_at: dict[tuple[str, str], datetime] = {}
         self._recent: defaultdict[str, deque[Trial]] = defaultdict(lambda: deque(maxlen=MAX_SERVER_ERRORS_IN_A_ROW))
         self._failing_arms: set[str] = set()
-        self._starts: dict[str, list[list[bool]]] = {}
+        self._firsts: defaultdict[str, dict[str, StateEvidence]] = defaultdict(dict)
 
     def started_as_the_first(self, trial: Trial) -> bool:
-        """Whether its checks found, before its agent, what they found in the first trial of its task that was told."""
-        start = StateEvidence.of(trial.evidence).start if STATE in trial.evidence else []
-        return not start or all(map(_alike, self._starts.setdefault(trial.task_id, start), start))
+        """Whether its checks found, before its agent, what they found in each arm's first trial of its task."""
+        if STATE not in trial.evidence or not (seen := StateEvidence.of(trial.evidence)).start:
+            return True
+        firsts = self._firsts[trial.task_id]
+        for arm, first in firsts.items():
+            ends = [None] * (len(first.start) - len(first.end)) + [*first.end]
+            for was, end, now in zip(first.start, ends, seen.start, strict=True):
+                if not _alike(was, now) and (arm == trial.arm or _may_be_left_over(was, end, now)):
+                    return False
+        firsts.setdefault(trial.arm, StateEvidence(start=seen.start, end=seen.end))
+        return True
 
     def recall(self, trial: Trial) -> None:
         """Take note of a trial from before the run was resumed."""
@@ -157,6 +165,13 @@ def _unclear_failure(trial: Trial) -> tuple[str, datetime] | None:
 def _alike(first: list[bool], now: list[bool]) -> bool:
     """An empty list is a check that failed. Where one server fails, another may give an empty result."""
     return first == now if first and now else not (any(first + now) and all(first + now))
+
+
+def _may_be_left_over(was: list[bool], end: list[bool] | None, now: list[bool]) -> bool:
+    """Where another arm's trial changed nothing, a difference is the servers' own, as between two versions."""
+    if was and end and now:
+        return any(before != after == found for before, after, found in zip(was, end, now, strict=True))
+    return was != end
 
 
 def _was_refused(trial: Trial) -> bool:

@@ -58,7 +58,12 @@ def _touches_state(plan: Plan) -> bool:
 
 
 def _shares_state(arm: Arm) -> bool:
-    return arm.is_deployed or bool(arm.lasting_servers)
+    return arm.is_deployed or bool(arm.lasting_servers) or _shares_modules(arm)
+
+
+def _shares_modules(arm: Arm) -> bool:
+    """A fresh start runs the user's file again, but not what it imports."""
+    return arm.backend == "native" and not all(spec.is_bundled for spec in arm.servers)
 
 
 def _why_turns(plan: Plan) -> str | None:
@@ -70,4 +75,7 @@ def _why_turns(plan: Plan) -> str | None:
     if remote := next((server for server in lasting if server.url), None):
         return f"they share the remote server '{remote.name}'"
     advice = "With {scratch} in its config, or --fresh-servers, they run side by side"
-    return f"they share the server '{lasting[0].name}'. {advice}" if lasting else None
+    if lasting:
+        return f"they share the server '{lasting[0].name}'. {advice}"
+    in_process = "native tools share the modules that they import, which --fresh-servers does not reset"
+    return in_process if any(map(_shares_modules, plan.arms.values())) else None

@@ -83,6 +83,7 @@ class TaskState:
         try:
             if trial.end == "answered":
                 seen.checks = await self._checks(self._task)
+                seen.end = list(map(values_met, self._task.check_calls or (), seen.checks)) if seen.start else []
                 seen.hook_check = await self._hooks.check(self._task, trial) if self._hooks else None
         finally:
             trial.evidence[STATE] = seen.model_dump(mode="json", exclude_defaults=True)
