@@ -38,6 +38,8 @@ CASES = {
     "earlier call": ({"turns": [PRODUCT, {"question": "Hello.", "expected_calls": ["multiply"]}]}, "2"),
     "wrong whole": ({"turns": [PRODUCT, SUM], "expected": 42}, "end"),
     "breaks off": ({"turns": [PRODUCT, "Loop.", SUM]}, "2"),
+    "breaks off last": ({"turns": [PRODUCT, "Loop."]}, "2"),
+    "near enough": ({"turns": [PRODUCT | {"expected": 43}], "tolerance": 1}, ""),
     "wrong before that": ({"turns": [PRODUCT | {"expected": 1}, "Loop."]}, "1"),
 }
 NATIVE = {"arms": "native", "few_shot": "none"}
@@ -59,10 +61,11 @@ def test_each_turn_is_graded_alone_through_run_resume_replay_and_regrading(opena
     run = run_on(openai_server, tasks, run_dir="run", recursions=3, **NATIVE)  # the steps of one turn
     assert outcomes(run) == wanted
     rows, arm = rows_of(run), run.summary.arms["native"]
-    assert (arm.failed_turns, arm.failures["wrong_turn"]) == ({"1": 2, "2": 3, "end": 1}, 3)
+    assert (arm.failed_turns, arm.failures["wrong_turn"]) == ({"1": 2, "2": 4, "end": 1}, 3)
     assert [(one.expected, one.chosen) for one in arm.confusions] == [("multiply", None)]
     right = [rows["right"][name] for name in ("turns", "tool_calls", "total_tokens", "tool_selection_accuracy")]
     assert (right, rows["right"]["expected"]) == (["5", "2", "600", "True"], "turn 1: 42; turn 3: 50")
+    assert rows["breaks off last"]["reason"] == "Turn 2: The trial ended as step_limit."
     assert rows["earlier answer"]["reason"].startswith("Turn 2: ")
     asked = next(one for one in openai_server.requests if one.user_messages == ["6 times 7?", "Hello.", "Add 8."])
     roles = [message["role"] for message in asked.body["messages"][1:]]

@@ -13,6 +13,8 @@ from tests.support.fixtures import TOOLTRIAL
 from tests.support.runs import run_on, tasks_of, wait_until, write
 from tests.support.scripts import by_question, http_error, say
 from tooltrial import Experiment, InputError, Task
+from tooltrial.records.run_folder import RunFolder
+from tooltrial.report.changes.runs import compare_runs
 from tooltrial.runner.grading.rescore import rescore
 from tooltrial.runner.progress import Progress
 
@@ -82,10 +84,26 @@ def test_hooks_surround_every_trial_however_it_ends(openai_server):
     hooks.write_text(hooks.read_text() + "\n")
     with pytest.raises(InputError, match="the --hooks file changed"):
         tooltrial.run(Experiment(resume=True, run_dir="run"))
+    with pytest.raises(InputError, match="not recorded with these --hooks"):
+        tooltrial.run(Experiment(replay="run", hooks=hooks))
     hooks.unlink()
     for again in (tooltrial.run(Experiment(replay="run")), asyncio.run(rescore(Path("run"), Experiment(), Progress()))):
         assert verdicts(again) == {"arm": list(WANTED.values())}
         assert again.summary.arms["arm"].graded_trials == len(WANTED)
+
+
+def test_a_state_that_is_left_alone_does_not_stand_in_for_calls_that_only_read(openai_server):
+    look = {"tool": "statement", "args": {}}
+    asked = {"question": "Look.", "expected_calls": [look]}
+    guard = {"check_calls": [look | {"absent": "Eve"}]}
+    tasks = [Task(id="hook", **asked), Task(id="calls", **asked, **guard), Task(id="talk", turns=[asked], **guard)]
+    hooks = write("hooks.py", "def check(task, trial):\n    return True\n")
+    scripts = {"reader": does(look), "liar": "Done.", "none": "Done."}
+    run = at_the_bank(openai_server, tasks, scripts, hooks=hooks, run_dir="run")
+    assert verdicts(run) == {"reader": [True] * 3, "liar": [False] * 3, "none": [False] * 3}
+
+    at_the_bank(openai_server, tasks[:1], scripts, run_dir="plain")
+    assert any("different --hooks" in note for note in compare_runs(RunFolder("plain"), RunFolder("run")).notes())
 
 
 def test_teardown_runs_after_ctrl_c(openai_server):
@@ -107,6 +125,7 @@ def test_teardown_runs_after_ctrl_c(openai_server):
         ("def setup(task): ...\ndef tear_down(task): ...", {}, "Name it 'teardown'"),
         ("def check(task): ...", {}, r"must be a function check\(task, trial\)"),
         ("def setup(task): yield", {}, "without yield"),
+        ("def check(task, trial): assert trial.calls", {}, "End it with `return True`"),
         ("1 / 0", {}, "line 1 failed to load"),
         ("def setup(task): ...", {"ray": "local"}, "Leave out --ray"),
     ],

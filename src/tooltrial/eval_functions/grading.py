@@ -25,7 +25,7 @@ async def grade(
     if primary is None:
         return scores
     if trial.end != "answered":
-        verdict = Score(value=False, reason=f"The trial ended as {trial.end}.")
+        verdict = unanswered(trial)
     elif primary.name in scores:
         verdict = scores[primary.name].model_copy(update={"spends": []})  # already counted
     else:
@@ -33,9 +33,14 @@ async def grade(
             value=None, reason=f"{primary.name} does not apply."
         )
     for required in (scores[one.name] for one in others if one.must_hold and one.name in scores):
-        if not required.value and verdict.value is not False:
+        settles_doubt = required.value is False and verdict.doubtful
+        if settles_doubt or (not required.value and verdict.value is not False):
             verdict = required.model_copy(update={"spends": verdict.spends})
     return {CORRECT_ANS: verdict, **scores}
+
+
+def unanswered(trial: Trial) -> Score:
+    return Score(value=False, reason=f"The trial ended as {trial.end}.")
 
 
 async def run_scorer(scorer: Scorer, task: Task, trial: Trial, context: ScoringContext) -> Score | None:

@@ -144,8 +144,12 @@ class Task(Checked):
 
     @property
     def turn_tasks(self) -> list["Task"]:
-        """Each scripted turn as a task of its own."""
-        return [Task.model_construct(id=self.id, **dict(turn)) for turn in self.turns or ()]
+        """Each scripted turn as a task of its own. A tolerance that the task has no label for is its turns'."""
+        tasks = [Task.model_construct(id=self.id, **dict(turn)) for turn in self.turns or ()]
+        for task in tasks:
+            if task.tolerance is None and self.expected is None:
+                task.tolerance = self.tolerance
+        return tasks
 
     @property
     def parts(self) -> list["Task"]:

@@ -1,6 +1,7 @@
 """Questions about a database, answered through SQL or through plain language."""
 
 import asyncio
+import logging
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import ExitStack, aclosing, asynccontextmanager, closing
@@ -24,6 +25,8 @@ from tooltrial.servers.database.settings import DatabaseSettings
 from tooltrial.system.concurrency import in_thread
 from tooltrial.system.errors import InputError
 from tooltrial.system.worker import Worker
+
+log = logging.getLogger(__name__)
 
 _DATABASE_NAME = re.compile(r"\w[\w.-]*")
 _COMPARISONS_AT_ONCE = 2
@@ -76,8 +79,8 @@ class DatabaseEnv(Env):
 
     def refuse_unfit(self, experiment: Experiment, arm: Arm, tasks: Sequence[Task]) -> None:
         is_new_run = not (experiment.resume or experiment.replay)  # an earlier release left such tasks unscored
-        if is_new_run and (task := next(filter(changes_data, tasks), None)):
-            raise InputError(f"The sql of task '{task.id}' changes data. Add --set writable=true.")
+        if is_new_run and not any(map(sql_match.applies_to, tasks)) and (text := self._why_writable(tasks)):
+            raise InputError(text)
 
     def question(self, task: Task) -> str:
         return f"{task.question}\n\n{str(task.metadata.get('instructions') or '').strip()}".strip()
@@ -87,6 +90,8 @@ class DatabaseEnv(Env):
         self._comparing = asyncio.Semaphore(_COMPARISONS_AT_ONCE)
         self._worker = Worker()
         self._refuse_one_url_for_many_databases(tasks)
+        if text := self._why_writable(tasks):
+            log.warning("%s Without it, such a gold grades nothing.", text)
         with ExitStack() as cleanup:
             async with aclosing(self._worker):
                 for url in dict.fromkeys([self._url_for(task) for task in tasks] or [self._url_for(None)]):
@@ -128,6 +133,10 @@ class DatabaseEnv(Env):
         database = cleanup.enter_context(closing(Database(url, self._settings.query_timeout, idle_connections=1)))
         database.verify()
         return database
+
+    def _why_writable(self, tasks: Sequence[Task]) -> str | None:
+        task = None if self._settings.writable else next(filter(changes_data, tasks), None)
+        return None if task is None else f"The sql of task '{task.id}' changes data. Add --set writable=true."
 
     def _server(self, interface: str) -> ServerSpec:
         return ServerSpec(

@@ -14,6 +14,7 @@ _NUMBER = re.compile(
     rf"(?<!{_LETTER})(?<!{_LETTER}-)(?<!\d[.:])(?>-?(?:(?<!\d,)[1-9]\d{{0,2}}(?:,\d{{3}})++(?!,?\d)|\d+)(?:\.\d+)?)"
     rf"(?!{_LETTER}|-{_LETTER}|[.:]\d)",
 )
+_MINUS = re.compile(r"(?<!\w)[-−][$€£¥]?(?=\d)")
 _NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _JSON_START = re.compile(r'\A"|\{\s*["}]|\[\s*(?:["\[\]{]|(?:-?[\d.]+|true|false|null)\s*[,\]])')
 _JSON_MARK = re.compile(r'["\\\[\]{}]')
@@ -47,7 +48,8 @@ class Contents:
         if isinstance(value, dict | list):
             return any(_fits(value, container) for container in self._containers)
         if (number := _as_number(value)) is not None:
-            written = (_as_number(found.replace(",", "")) for text in self._texts for found in _NUMBER.findall(text))
+            signed = (_MINUS.sub("-", text) for text in self._texts)
+            written = (_as_number(found.replace(",", "")) for text in signed for found in _NUMBER.findall(text))
             return any(_same_number(number, other) for other in (*self._numbers, *written))
         words = _folded(str(value))
         pattern = _as_whole_words(words)
@@ -82,6 +84,8 @@ def _as_whole_words(words: str) -> re.Pattern[str]:
     """A hyphen continues a word. A dot does so in a name such as a.txt, and after a digit. A time may follow a date."""
     joint = "[.-]" if "." in words[:-1] or words[-1].isdigit() else "-"
     before = f"(?<!{_LETTER})(?<!{_LETTER}{joint})" if re.match(_LETTER, words[0]) else ""
+    if re.match(r"[$€£¥]?\d", words):  # a debt is another amount
+        before += r"(?<!(?<!\w)[-−])"
     after = rf"(?:(?!{joint}?{_LETTER})|(?<=\d)(?=t\d\d:))" if re.match(_LETTER, words[-1]) else ""
     return re.compile(before + re.escape(words) + after)
 

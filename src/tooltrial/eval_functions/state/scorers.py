@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
+from tooltrial.eval_functions.grading import unanswered
+from tooltrial.eval_functions.sql.tables import TABLES_MATCH
 from tooltrial.eval_functions.state.holding import Contents
 from tooltrial.eval_functions.wording import as_json, listing, shorten, show_call
 from tooltrial.records.score import CORRECT_ANS, FINAL_STATE, HOOK_CHECK, STATE_SCORERS, Score
@@ -50,7 +52,7 @@ def are_as_made(calls: Sequence[SetupCall] | None, made: Sequence[MadeCall]) -> 
 
 def _final_state(task: Task, trial: Trial, context: ScoringContext) -> Score:
     if trial.end != "answered":
-        return _unanswered(trial)
+        return unanswered(trial)
     if not context.has_tools:
         wants_nothing = task.expected_calls == []
         note = "as the task wants" if wants_nothing else "and the task does not have `expected_calls: []`"
@@ -64,20 +66,25 @@ def _final_state(task: Task, trial: Trial, context: ScoringContext) -> Score:
 
 
 def _hook_check(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
-    return StateEvidence.of(trial.evidence).hook_check if trial.end == "answered" else _unanswered(trial)
+    return StateEvidence.of(trial.evidence).hook_check if trial.end == "answered" else unanswered(trial)
 
 
-def _unanswered(trial: Trial) -> Score:
-    return Score(value=False, reason=f"The trial ended as {trial.end}.")
+def is_one_way(task: Task, primary: Scorer | None, context: ScoringContext) -> bool:
+    """Whether it is graded by expected calls that a check of the state stands in for. No state shows a mere read."""
+    if primary is None or primary.name != "calls_match":
+        return False
+    return not task.expected_calls or (context.has_tools and not task.only_reads(context.tools))
 
 
-def with_state(scores: Mapping[str, Score], trial: Trial, primary: Scorer | None) -> dict[str, Score]:
-    """The state and the answer must both be right. Expected calls are then just one way to that state."""
+def with_state(scores: Mapping[str, Score], trial: Trial, *, replaces_own: bool) -> dict[str, Score]:
+    """The state and the task's own verdict must both be right."""
     parts, own = [scores[name] for name in STATE_SCORERS if name in scores], scores.get(CORRECT_ANS)
-    if own and not (parts and primary and primary.name == "calls_match"):
+    if own and not (parts and replaces_own):
         parts.append(own)
+    elif parts and TABLES_MATCH in scores:  # else its own verdict holds that
+        parts.append(scores[TABLES_MATCH])
     if trial.end != "answered":
-        verdict = _unanswered(trial)
+        verdict = unanswered(trial)
     else:
         verdict = all_of(parts) or Score(value=None, reason="The check hook returned None, and the task has no label.")
     verdict = verdict.model_copy(update={"spends": own.spends if own else []})

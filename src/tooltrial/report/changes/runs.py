@@ -8,6 +8,7 @@ from itertools import product
 from tooltrial.backends.mcp_config.secrets import same_servers
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.run_folder import RunFolder
+from tooltrial.records.run_info import HOOKS_FILE
 from tooltrial.records.score import TOOL_SELECTION
 from tooltrial.records.task import Task
 from tooltrial.report import numbers, sentences
@@ -92,6 +93,8 @@ class RunChanges:
             was_asked, is_asked = (run.info.arm(arm.name).arm.answer_line for run in (self.old, self.new))
             if was_asked != is_asked:
                 yield f"Warning: {sentences.answer_line_warning(arm.pair.arm if is_asked else arm.pair.baseline)}"
+        if self.old.info.file_hashes.get(HOOKS_FILE) != self.new.info.file_hashes.get(HOOKS_FILE):
+            yield "Warning: the runs have different --hooks, so they may be set up or graded differently."
         before, after = self.old.info.experiment, self.new.info.experiment
         for name in _LIMITS:
             if (was := getattr(before, name)) != (now := getattr(after, name)):

@@ -1,11 +1,12 @@
 """Grades a conversation: a turn's labels on that exchange alone, and the task's own on the whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from tooltrial.eval_functions.base import Scorer, ScoringContext
-from tooltrial.eval_functions.grading import RunScorer, grade
-from tooltrial.eval_functions.state.scorers import with_state
+from tooltrial.eval_functions.grading import RunScorer, grade, unanswered
+from tooltrial.eval_functions.sql.match import changes_data
+from tooltrial.eval_functions.state.scorers import is_one_way, with_state
 from tooltrial.records.exchanges import dialogue, exchanges_of
 from tooltrial.records.score import CORRECT_ANS, HOOK_CHECK, STATE_SCORERS, Score
 from tooltrial.records.task import Task
@@ -27,23 +28,26 @@ async def grade_conversation(
     """`primaries` has the primary scorer of each of the task's parts."""
     *of_turns, primary = primaries
     whole = await _grade_whole(task, trial, context, primary, others, run)
-    state_decides = not whole.keys().isdisjoint(STATE_SCORERS)
+    state_decides = task.check is not None or changes_data(task) or not whole.keys().isdisjoint(STATE_SCORERS)
     labelled = [scorer for scorer in others if not scorer.applies_to(_UNLABELLED)]
     played = [] if trial.end in LOST_ENDS else exchanges_of(trial)
     unreached = trial.model_copy(update={"messages": [], "turns": [], "calls": [], "evidence": {}, "exchanges": []})
     found: dict[str, list[_Numbered]] = {}
     for number, (turn, own) in enumerate(zip(task.turn_tasks, of_turns, strict=True), 1):
         part = played[number - 1] if number <= len(played) else unreached
-        if state_decides and turn.expected_calls and own and own.name == "calls_match":
-            own = None  # they are just one way to that state
+        one_way = is_one_way(turn, own, context)
+        if state_decides and one_way and turn.expected_calls:
+            own = None
         scores = await grade(turn, part, context, own, labelled, run)
-        for name, score in (with_state(scores, part, own) if turn.check_calls else scores).items():
+        for name, score in (with_state(scores, part, replaces_own=one_way) if turn.check_calls else scores).items():
             failed_at = min(number, len(played)) if name == CORRECT_ANS else number  # or where it broke off
             found.setdefault(name, []).append((failed_at or None, score))
     for name, score in whole.items():
         found.setdefault(name, []).append((None, score))
     if primary is None and CORRECT_ANS in found:  # else `grade` has seen to it
-        found[CORRECT_ANS] += [(None, whole[one.name]) for one in others if one.must_hold and one.name in whole]
+        found[CORRECT_ANS] += [(None, score) for score in _required(whole, others)]
+        if trial.end != "answered":
+            found[CORRECT_ANS].append((len(played) or None, unanswered(trial)))
     return {name: _merged(found[name]) for name in sorted(found, key=lambda name: name != CORRECT_ANS)}
 
 
@@ -54,12 +58,19 @@ async def _grade_whole(
         return await run(scorer, _as_asked(scorer, task, trial), trial, context)
 
     scores = await grade(task, trial, context, primary, others, run_on_whole)
-    if primary and not task.turns and trial.end == "answered" and (task.accepted_answers or task.assertions):
+    rests_on_reply = (task.accepted_answers or task.assertions) and all(one.value for one in _required(scores, others))
+    if primary and not task.turns and trial.end == "answered" and rests_on_reply:
         scores[CORRECT_ANS] = await _doubted(scores[CORRECT_ANS], primary, task, trial, context, run)
     # A check hook that returns None leaves the verdict to the turns.
     leaves_it = task.turns and trial.end == "answered" and HOOK_CHECK not in scores
     has_hook = any(scorer.name == HOOK_CHECK for scorer in others)
-    return with_state(scores, trial, primary) if task.check_calls or (has_hook and not leaves_it) else scores
+    if task.check_calls or (has_hook and not leaves_it):
+        return with_state(scores, trial, replaces_own=is_one_way(task, primary, context))
+    return scores
+
+
+def _required(scores: Mapping[str, Score], scorers: Sequence[Scorer]) -> list[Score]:
+    return [scores[one.name] for one in scorers if one.must_hold and one.name in scores]
 
 
 def _as_asked(scorer: Scorer, task: Task, trial: Trial) -> Task:

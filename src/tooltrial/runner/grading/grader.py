@@ -11,7 +11,7 @@ from tooltrial.eval_functions.base import Judge, Scorer, ScoringContext
 from tooltrial.eval_functions.catalog import STANDARD_SCORERS
 from tooltrial.eval_functions.grading import RunScorer, grade, run_scorer
 from tooltrial.eval_functions.judges.entailment import LOCAL_NLI
-from tooltrial.eval_functions.state.scorers import with_state
+from tooltrial.eval_functions.state.scorers import is_one_way, with_state
 from tooltrial.eval_functions.user_scorers import load_scorer, registered_scorer
 from tooltrial.records.arm import ArmInfo
 from tooltrial.records.exchanges import exchanges_of
@@ -94,9 +94,10 @@ class Grader:
         if task.turns or trial.exchanges:
             scores = await grade_conversation(task, trial, context, self.primaries(task), self.scorers, self._run)
         else:
-            scores = await grade(task, trial, context, self.primary(task), self.scorers, self._run)
+            primary = self.primary(task)
+            scores = await grade(task, trial, context, primary, self.scorers, self._run)
             if task.check_calls or self._hook_checks:
-                scores = with_state(scores, trial, self.primary(task))
+                scores = with_state(scores, trial, replaces_own=is_one_way(task, primary, context))
         if _is_stored_masked(task, trial) or any(map(_is_stored_masked, task.turn_tasks, exchanges_of(trial))):
             scores = {name: score.model_copy(update={"masked": True}) for name, score in scores.items()}
         return ScoreSheet(

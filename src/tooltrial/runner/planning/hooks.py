@@ -1,5 +1,6 @@
 """The user's `--hooks` file: `setup(task)`, `check(task, trial)` and `teardown(task)`."""
 
+import ast
 import asyncio
 import inspect
 from collections.abc import Callable
@@ -44,6 +45,8 @@ class Hooks:
             if not _can_take(function, _PARAMETERS[name]):
                 signature = f"{name}({', '.join(_PARAMETERS[name])})"
                 raise InputError(f"In {file}, '{name}' must be a function {signature}, and one without yield.")
+        if _check_returns_nothing(Path(file)):
+            raise InputError(f"In {file}, 'check' returns nothing, so it passes no trial. End it with `return True`.")
 
     async def check(self, task: Task, trial: Trial) -> Score | None:
         try:
@@ -75,6 +78,15 @@ class Hooks:
         except (Exception, SystemExit) as error:
             cause = f"took more than {user_scorers.TIMEOUT:g} s." if limit.expired() else f"raised {describe(error)}"
             raise HookFailed(f"The {name} hook ({place_of(error, self._file)}) {cause}") from error
+
+
+def _check_returns_nothing(file: Path) -> bool:
+    """As one does that is written like a test, with asserts alone. Only its failures would be graded."""
+    return any(
+        not any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+        for function in ast.parse(file.read_bytes()).body
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and function.name == "check"
+    )
 
 
 def _can_take(function: Callable[..., object], parameters: list[str]) -> bool:

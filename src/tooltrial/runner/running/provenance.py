@@ -38,13 +38,13 @@ def describe_run(opened: OpenArms, run_dir: Path) -> RunInfo:
         control=plan.control,
         scorers=[scorer.name for scorer in plan.grader.scorers],
         planned_trials=plan.trials,
-        file_hashes={
-            name: hashlib.sha256(Path(file).read_bytes()).hexdigest()
-            for name, file in files.items()
-            if file and Path(file).is_file()
-        },
+        file_hashes={name: digest for name, file in files.items() if (digest := hash_of(Path(file)))},
         versions=library_versions(),
     )
+
+
+def hash_of(file: Path) -> str | None:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
 def library_versions() -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from tooltrial.agents.base import AGENTS
 from tooltrial.agents.few_shot import with_ids_of
@@ -15,6 +16,7 @@ from tooltrial.models.catalog import resolve_model_id
 from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.run_folder import Result, RunFolder
+from tooltrial.records.run_info import HOOKS_FILE
 from tooltrial.records.score import CORRECT_ANS, HOOK_CHECK, ScoreSheet
 from tooltrial.records.task import Task
 from tooltrial.records.trial import LOST_ENDS, Trial, TrialKey
@@ -27,6 +29,7 @@ from tooltrial.runner.planning.plan import Plan, load_tasks, make_plan
 from tooltrial.runner.running import resume
 from tooltrial.runner.running.conversations import recorded_user
 from tooltrial.runner.running.open_arms import OpenArms
+from tooltrial.runner.running.provenance import hash_of
 from tooltrial.runner.running.recording import ComparedLive, Recording
 from tooltrial.runner.running.trials import Equipment, live_equipment, run_trial
 from tooltrial.system.errors import InputError, RunError
@@ -66,6 +69,8 @@ def replay_plan(given: Experiment) -> Plan:
         for name, arm in arms.items():
             arm.conditions.source = live.arms[name].conditions.source
         return replace(live, arms=arms, envs={name: live.envs[name] for name in arms})
+    if given.hooks and (hash_of(Path(given.hooks)) or "") != folder.info.file_hashes.get(HOOKS_FILE):
+        raise InputError(f"{folder.path} was not recorded with these --hooks, and only --live tools runs hooks.")
     env = ENVS.get(folder.info.env)(folder.info.experiment.set)
     tasks = {task.id: task for task in load_tasks(experiment, env, folder.tasks)}
     grader = Grader(
