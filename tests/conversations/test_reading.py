@@ -59,7 +59,15 @@ def test_bad_turns_are_refused_by_place(turns, cause):
 
 
 @pytest.mark.parametrize(
-    "column", [{"turns": 3}, {"turns": ["Another"]}, {"user": "Ann Lee"}, {"user": 7}, {"user": {"id": 7}}]
+    "column",
+    [
+        {"turns": 3},
+        {"turns": ["Another"]},
+        {"user": "Ann Lee"},
+        {"user": "Lee, Ann M."},
+        {"user": 7},
+        {"user": {"id": 7}},
+    ],
 )
 def test_an_older_column_without_the_shape_stays_metadata(column):
     assert read_tasks(write("t.json", [{"question": "Q?", **column}])) == [Task(id="1", question="Q?", metadata=column)]

@@ -11,9 +11,11 @@ from openpyxl import Workbook
 from tests.state.agents import BANK, PAID, RESET, verdicts
 from tests.support.runs import run_on, write
 from tooltrial import Task
+from tooltrial.envs.catalog import ENVS
 from tooltrial.envs.task_files import read_tasks
 from tooltrial.envs.task_files.appending import append_tasks
 from tooltrial.envs.task_files.stored import as_in_run_of
+from tooltrial.runner.planning.task_fit import unused_field_warnings
 
 TASK = Task(id="1", question="Pay Ann", setup_calls=[RESET], check_calls=[PAID | {"absent": ["x", {"a": 1}]}])
 WISHES = {"Expected": 11, "absent": ["x", {"a": 1}]}
@@ -54,6 +56,12 @@ def test_a_column_without_the_shape_stays_metadata(openai_server, value, cause):
     run = run_on(openai_server, tasks, tools=BANK, arms="none")
     assert verdicts(run) == {"none": [True]}
     assert any("'check_calls' stays metadata" in text and cause in text for text in run.summary.warnings)
+
+
+def test_a_near_miss_of_their_names_is_told():
+    row = {"question": "?", "Setup": [RESET], "check_call": PAID, "teardown": [RESET]}
+    tasks = read_tasks(write("t.json", [row, {"question": "?", "setup": "pip install ."}]))
+    assert ["is not run" in text for text in unused_field_warnings(tasks, ENVS.get("math")({}))] == [True] * 3
 
 
 def test_a_run_that_stored_them_as_metadata_goes_on_that_way():

@@ -19,7 +19,7 @@ from tooltrial.report import numbers
 from tooltrial.system.errors import RunError
 
 _SECONDS_BETWEEN_LINES = 15
-_ONLY_FOR_RUNS = ("tasks", "limit", "arms", "hooks", "judge_model_id", "metrics")
+_ONLY_FOR_RUNS = ("tasks", "limit", "arms", "hooks", "user_model_id", "judge_model_id", "metrics")
 
 
 @click.command("draft")

@@ -97,7 +97,7 @@ def tooltrial(context: click.Context, /, benchmark: bool, dry_run: bool, verbose
     else:
         from tooltrial.cli.repl import repl_command
 
-        for_runs = {"tasks", "output", "run_dir", "repeats", "limit", "hooks"}
+        for_runs = {"tasks", "output", "run_dir", "repeats", "limit", "hooks", "user_model_id"}
         for_runs |= {"fail_under", "fail_over", "fail_if_worse", "max_drop"}
         if idle := sorted(for_runs & set(given)):
             raise click.UsageError(f"--{idle[0].replace('_', '-')} goes with --benchmark.")

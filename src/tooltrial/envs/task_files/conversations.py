@@ -77,7 +77,7 @@ def _user(value: Any) -> SimulatedUser | None:
         return None
     if isinstance(value, str) and value.lstrip().startswith("{"):
         value = json_in(value)
-    if isinstance(value, str) and _NAME_OF_A_PERSON.fullmatch(value.strip()):
+    if isinstance(value, str) and (value.istitle() or _NAME_OF_A_PERSON.fullmatch(value.strip())):
         raise ValueError("it looks like a name. Say in a sentence what the user wants and knows")
     if isinstance(value, dict):
         names = {folded(name): name for name in SimulatedUser.model_fields}

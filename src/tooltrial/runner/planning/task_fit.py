@@ -13,6 +13,7 @@ from tooltrial.system.errors import InputError
 from tooltrial.system.terminal import one_line
 
 _NOT_SHOWN = "is not shown to the model. Put what it needs into the question"
+_NOT_RUN = "is not run. A task's calls are named 'setup_calls' and 'check_calls', and --hooks can tear down"
 _UNUSED = {
     "names a file that the model is not given": "file_name file_path attachment attachments images image_url",
     _NOT_SHOWN: "instructions instruction evidence context choices options system system_prompt __prefix __suffix",
@@ -20,8 +21,9 @@ _UNUSED = {
     "and ends before the question": "history messages chat_history conversation",
     "stays metadata, and is not played. A conversation has no 'question', and 'turns' is a list of questions with "
     "their labels": "turns",
-    "stays metadata, and is not played": "user user_scenario",
+    "stays metadata, and is not played": "user user_scenario simulated_user",
     "stays metadata, and is not run": "setup_calls check_calls",
+    _NOT_RUN: "setup setup_call checks check_call teardown teardown_calls cleanup cleanup_calls",
     "grades nothing": "assert assertions rubric __threshold __config __providerOutput",
 }
 _CONSEQUENCES = {folded(name): consequence for consequence, names in _UNUSED.items() for name in names.split()}
@@ -57,7 +59,7 @@ def unused_field_warnings(tasks: Sequence[Task], env: Env) -> Iterator[str]:
     holders: dict[str, list[Task]] = {}
     for task in tasks:
         for name, value in task.metadata.items():
-            if _matters(name) and value not in (None, "", [], {}) and not _is_shown(name, task, env):
+            if _matters(name, value) and value not in (None, "", [], {}) and not _is_shown(name, task, env):
                 holders.setdefault(name, []).append(task)
     for name, (first, *others) in holders.items():
         more = f" and {len(others):,} more" if others else ""
@@ -70,5 +72,7 @@ def _is_shown(name: str, task: Task, env: Env) -> bool:
     return _CONSEQUENCES[folded(name)] == _NOT_SHOWN and str(task.metadata[name]).strip() in env.question(task)
 
 
-def _matters(name: str) -> bool:
+def _matters(name: str, value: object) -> bool:
+    if _CONSEQUENCES.get(folded(name)) == _NOT_RUN:  # only calls: the workspace env runs a command named `setup`
+        return str(value).lstrip("[ \n").startswith("{")
     return folded(name) in _CONSEQUENCES and (folded(name) not in _ONLY_PROMPTFOO or name.startswith("__"))
