@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tooltrial.eval_functions.answers.matching import holds_expected, match_answer, show_expected
 from tooltrial.eval_functions.base import Scorer, ScoringContext
+from tooltrial.eval_functions.sql.tables import TABLES_MATCH
 from tooltrial.eval_functions.wording import shorten, show_call
 from tooltrial.records.score import CORRECT_RESULT, Score
 from tooltrial.records.task import Task
@@ -26,7 +27,8 @@ def _expects_a_result(task: Task) -> bool:
 
 
 def _correct_result(task: Task, trial: Trial, context: ScoringContext) -> Score | None:
-    if not context.has_tools or not _expects_a_result(task):
+    is_to_decline = TABLES_MATCH in trial.evidence and task.sql is None
+    if not context.has_tools or not _expects_a_result(task) or is_to_decline:
         return None
     succeeded = [call for call in trial.calls if call.status == "ok"]
     if not succeeded:
