@@ -89,11 +89,12 @@ def arms_of(**settings):
     write_shops()
     for name in ("a.json", "b.json", "x=a.json"):
         write(name, {"mcpServers": {name[0]: {"command": "server"}}})
-    plan = make_plan(Experiment(model_id="gpt-4o-mini", tasks="tasks.json", **settings))
+    plan = make_plan(Experiment(**{"model_id": "gpt-4o-mini", "tasks": "tasks.json"} | settings))
     return {name: [server.name for server in arm.servers] for name, arm in plan.arms.items()}
 
 
 BOTH = ["old=a.json", "new=b.json"]
+CLAUDE = {"agent": "claude-code", "model_id": "anthropic:claude-haiku-5-5"}
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,8 @@ BOTH = ["old=a.json", "new=b.json"]
             {"mcp:old": ["a"], "mcp:new": ["b"], "native": ["shop"], "none": []},
         ),
         ({"tools": {"old": Path("v1/shop.py")}, "arms": "native"}, {"native:old": ["shop"]}),
+        ({"mcp_config": BOTH, "env": "workspace", **CLAUDE}, {"mcp:old": ["a"], "mcp:new": ["b"], "none": []}),
+        ({"mcp_config": BOTH, "env": "math", "arms": {"mcp": CLAUDE}}, {"mcp:old": ["a"], "mcp:new": ["b"]}),
     ],
 )
 def test_which_arms_there_are(settings, arms):

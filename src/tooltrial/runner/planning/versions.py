@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tooltrial.envs.base import Env
-from tooltrial.records.arm import names_coding_agent
 from tooltrial.records.conditions import STRATEGIES
 from tooltrial.records.experiment import ArmSpec, Experiment
 from tooltrial.records.task import Task
 from tooltrial.records.versions import versions_in
 from tooltrial.runner.planning.arms import user_servers
+from tooltrial.runner.planning.coding_arms import coding_agent_of
 from tooltrial.system.errors import InputError, did_you_mean
 from tooltrial.system.python_files import neighbours_of
 
@@ -21,14 +21,15 @@ def with_version_arms(experiment: Experiment, env: Env, tasks: Sequence[Task]) -
         return experiment
     if key == "tools" and experiment.mcp_config is not None:
         raise InputError("--tools NAME=FILE gives the mcp arms, so it does not go with --mcp-config.")
-    if experiment.agent and not (isinstance(experiment.agent, str) and names_coding_agent(experiment.agent)):
+    if experiment.agent and not coding_agent_of(ArmSpec(), experiment):
         raise InputError("A deployed agent brings its own tools, so --agent does not go with versions (NAME=FILE).")
     rest, chosen = experiment.model_copy(update={key: None}), experiment.arms
     if chosen is None:
         first = ArmSpec.model_validate({key: next(iter(versions.values()))})
         usual = env.default_arms(user_servers(rest, first), tasks)
         native = ["native"] if rest.tools and not rest.agent else []
-        chosen = ["mcp", *native, *(name for name in usual if name == env.control)]
+        control = ["none"] if rest.agent else [name for name in usual if name == env.control]
+        chosen = ["mcp", *native, *control]
     specs = chosen if isinstance(chosen, dict) else dict.fromkeys(chosen)
     arms = [arm for name, spec in specs.items() for arm in _arms_for(name, spec or ArmSpec(), key, versions, env)]
     if len(dict(arms)) < len(arms) or len(specs) < len(chosen):
@@ -53,8 +54,9 @@ def _refuse_mixed_modules(native_files: Iterable[Path]) -> None:
 def _arms_for(name: str, spec: ArmSpec, key: str, versions: dict[str, str], env: Env) -> Iterator[tuple[str, ArmSpec]]:
     """An arm that offers the tools and names no version stands for one arm on each."""
     family, _, version = (spec.like or name).partition(":")
-    takes_none = family == env.control or (family == "native" and key == "mcp_config")
-    if takes_none or spec.tools or spec.mcp_config or spec.agent:
+    takes_none = family in ("none", env.control) or (family == "native" and key == "mcp_config")
+    is_deployed = spec.agent and not coding_agent_of(spec, Experiment())
+    if takes_none or is_deployed or spec.tools or spec.mcp_config:
         yield name, spec
         return
     if version and version not in versions:
