@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from tests.drafting.shop_server import ORDERS
 from tests.drafting.writers import drafted, faithful
+from tests.support.openai_server import OpenAIServer
 from tests.support.runs import config_of, write
 from tests.support.scripts import call, calls
 from tooltrial.authoring.drafting import brief, prompts
@@ -106,6 +107,13 @@ async def test_a_budget_stops_it_and_resume_keeps_edits_and_pays_once(shop, open
     assert len({request.raw for request in openai_server.requests}) == len(openai_server.requests)
 
 
+async def test_the_writer_is_the_arm_s_model_at_the_arm_s_endpoint(shop, openai_server):
+    with OpenAIServer(faithful()) as own:
+        arm = {"model_id": "openai:own", "base_url": own.env["OPENAI_BASE_URL"], "api_key": own.key}
+        report = await drafted(openai_server, shop, experiment={"arms": {"mcp": arm}}, count=1)
+    assert (report.model_id, report.count, openai_server.requests) == ("openai:own", 1, [])
+
+
 async def test_files_give_chains_and_check_sees_a_label_go_stale(reference_server, openai_server, tmp_path):
     (tmp_path / "site").mkdir()
     about = write("site/about.txt", "Keeper: Ana Reis\nFounded: 1987\n")
@@ -143,11 +151,14 @@ async def test_fresh_state_gives_stateful_tasks_that_pass_check(reference_server
         (["--output", "mine.yaml"], "mine.yaml exists. Add to it with --resume"),
         (["--output", "tasks.txt"], "must end in .yaml"),
         (["--tasks", "mine.yaml"], "No such option"),
+        (["--faults", "error:0.5"], "No such option"),
+        (["--config", "study.yaml"], "takes no hooks, strategy, distractors or faults"),
         (["--only-tools", "count_stock"], "--read-only A,B"),
     ],
 )
 def test_what_cannot_work_is_refused_by_name(shop, options, message):
     mine = write("mine.yaml", "- question: Mine?")
+    write("study.yaml", "faults: {error: 0.5}")
     result = CliRunner().invoke(command, ["--mcp-config", str(shop), *options])
     assert message in f"{result.exception} {result.output}"
     assert mine.read_text() == "- question: Mine?"

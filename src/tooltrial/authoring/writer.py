@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from tooltrial.authoring.journal import Journal, key_of
 from tooltrial.models.base import ModelSettings, Prefix
 from tooltrial.models.catalog import is_local, resolve_model_id
-from tooltrial.models.gateway import Gateway, Gateways
+from tooltrial.models.gateway import Gateway, Gateways, model_key
+from tooltrial.records.arm import Arm
 from tooltrial.records.experiment import Experiment
 from tooltrial.records.messages import Message, without_thinking
 from tooltrial.records.trial import NoAnswer, Turn
@@ -72,17 +73,16 @@ class Writer:
 @asynccontextmanager
 async def open_writer(
     experiment: Experiment,
+    arm: Arm,
     model_id: str | None,
     journal: Journal,
     notice: Callable[[str], None],
     *,
     local_reply_tokens: int | None = None,
 ) -> AsyncIterator[Writer]:
-    """By default the experiment's model. `local_reply_tokens` cuts a slow local model short when it rambles."""
+    """By default the arm's model, at its endpoint. `local_reply_tokens` cuts a slow local model's rambling short."""
     typed = experiment.model_id if isinstance(experiment.model_id, list) else [experiment.model_id]
-    if model_id is None and len(typed) != 1:
-        raise InputError("One model writes. Choose it with --writer-model-id.")
-    model_id = resolve_model_id(model_id or typed[0])
+    model_id = resolve_model_id(model_id or arm.model or typed[0])
     settings = ModelSettings(
         temperature=experiment.temperature,
         max_output_tokens=experiment.max_output_tokens or (local_reply_tokens if is_local(model_id) else None),
@@ -90,8 +90,8 @@ async def open_writer(
         concurrency=1 if is_local(model_id) else experiment.concurrency or DEFAULT_CONCURRENCY,
         seed=experiment.seed,
     )
-    gateways = Gateways(settings, experiment.prices, notice)
-    gateway = gateways.to(model_id)
+    gateways = Gateways(settings, experiment.prices, notice, arms=[arm])
+    gateway = gateways.to(model_key(arm) if model_id == arm.model else model_id)
     if experiment.max_cost is not None and gateway.cost(Usage(input_tokens=1, output_tokens=1)) is None:
         raise InputError(f"--max-cost needs a price for {model_id}: give one with --price, or use --max-tokens.")
     try:

@@ -16,10 +16,11 @@ from tooltrial.cli.options import experiment_from, scoring_options, set_up_optio
 from tooltrial.cli.signals import run_until_signal
 from tooltrial.records.usage import known_cost, known_usage
 from tooltrial.report import numbers
+from tooltrial.runner.planning.conditions import SETTINGS as CONDITIONS
 from tooltrial.system.errors import RunError
 
 _SECONDS_BETWEEN_LINES = 15
-_ONLY_FOR_RUNS = ("tasks", "limit", "arms", "hooks", "user_model_id", "judge_model_id", "metrics")
+_ONLY_FOR_RUNS = ("tasks", "limit", "arms", "hooks", "user_model_id", "judge_model_id", "metrics", *CONDITIONS)
 
 
 @click.command("draft")

@@ -72,6 +72,9 @@ async def draft(
     on_step: Callable[[], None] = lambda: None,
 ) -> None:
     output, plan = Output(settings.output, resume=settings.resume), plan_of_arm(experiment, None)
+    (arm,) = plan.arms.values()
+    if arm.conditions or experiment.hooks:
+        raise InputError("draft explores the server as it is, so it takes no hooks, strategy, distractors or faults.")
     for warning in plan.warnings:
         progress.warning(warning)
     async with AsyncExitStack() as stack:
@@ -87,11 +90,10 @@ async def draft(
         if any(spec.model for spec in server.arm.servers):
             await opened.gateways.open(server.arm)
         journal = stack.enter_context(open_journal(settings.journal, resume=settings.resume))
-        writer = await stack.enter_async_context(
-            open_writer(
-                experiment, settings.writer_model_id, journal, progress.notice, local_reply_tokens=_LOCAL_REPLY_TOKENS
-            )
+        opening = open_writer(
+            experiment, arm, settings.writer_model_id, journal, progress.notice, local_reply_tokens=_LOCAL_REPLY_TOKENS
         )
+        writer = await stack.enter_async_context(opening)
         server.on_spend = partial(_book, journal, writer.limits.add_spends)
         send = await stack.enter_async_context(server.session())
         explorer = Explorer(server, send, writer, experiment.seed, settings.count)
