@@ -55,6 +55,7 @@ def test_the_command_mends_spoiled_descriptions_and_proves_it_on_tasks_used_once
     for text in (done.stdout, Path("new.yaml").read_text()):
         assert "PROVEN: these texts raised" in text and "UNPROVEN" not in text and "tokens" in text
         assert "tuned is better than original in accuracy: 100.0% against 25.0% on 12 tasks" in text
+        assert "original has the texts of spoiled.yaml" in text
     assert written("new.yaml") == GOOD | {"alpha": "Looks up a parcel."}
     assert Path("tuning/held-out/report.html").is_file()
 

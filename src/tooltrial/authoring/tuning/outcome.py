@@ -30,7 +30,7 @@ class Claim:
         return f"{'PROVEN' if self.is_proven else 'UNPROVEN'}: {self.reason}"
 
 
-def claim_of(summary: Summary) -> Claim:
+def claim_of(summary: Summary, given: Path | str | None = None) -> Claim:
     """From the held-out run. One that stopped early proves nothing: it may be resumed, and would be judged twice."""
     accuracy = next((found for found in summary.comparisons if found.metric == ACCURACY), None)
     if accuracy is None or summary.stopped or summary.trials != summary.planned_trials:
@@ -38,6 +38,8 @@ def claim_of(summary: Summary) -> Claim:
     figures = tuple(
         filter(None, [comparison_sentence(accuracy, summary.margin), amounts_sentence(summary.comparisons)])
     )
+    if given:
+        figures += (f"The arm {ORIGINAL} has the texts of {Path(given).name}, not the server's own.",)
     if accuracy.verdict == "better":
         return Claim("these texts raised accuracy on tasks that the search never saw.", True, figures)
     if accuracy.verdict == "worse":

@@ -49,8 +49,9 @@ class Tuning:
         given = {"writer_model_id": writer_model_id, "rounds": rounds, "output": output}
         self._settings: dict[str, Any] = {name: value for name, value in given.items() if value}
         self._verdict_trials = 2 * len(self.split.held_out) * plan.experiment.repeats
+        self._given = arm_spec(plan).tool_overrides or plan.experiment.tool_overrides
         if output:
-            refuse_output(Path(output), arm_spec(plan).tool_overrides or plan.experiment.tool_overrides)
+            refuse_output(Path(output), self._given)
         self.folder: Path | None = None
         self.claim: Claim | None = None
         self.diff = ""
@@ -136,7 +137,7 @@ class Tuning:
                 if not search.best or lab.limits.reason:
                     raise
                 progress.notice(str(reserved))
-            claim = Claim("the search found no texts better than the server's, so no held-out task has run.")
+            claim = Claim("the search found no texts that are better and may be used, so no held-out task has run.")
         finally:
             progress.ended(None, None)
             chosen = Leaks(self.split.held_out, lab.wording).without(search.best, progress.notice)
@@ -151,7 +152,7 @@ class Tuning:
             raise Stopped(lab.limits.reason)
         experiment = verdict_experiment(self.plan, self.split.held_out, Path(str(self.folder), OVERRIDES_FILE))
         run = await run_benchmark(experiment.model_copy(update=lab.limits.left), progress)
-        self._publish(lab, chosen, claim_of(run.summary))
+        self._publish(lab, chosen, claim_of(run.summary, self._given))
         if run.summary.stopped:
             raise Stopped(run.summary.stopped)
 
