@@ -25,6 +25,7 @@ def test_each_ending_is_told_apart_and_the_relay_passes_only_replies(openai_serv
     ends = {
         "ask": "answered",
         "probe": "answered",
+        "use ToolSearch Plan": "answered",
         "loop": "step_limit",
         "stop max_turn_requests": "step_limit",
         "stop refusal": "model_error",
@@ -35,6 +36,7 @@ def test_each_ending_is_told_apart_and_the_relay_passes_only_replies(openai_serv
     trials = played(openai_server, *ends, recursions=5)
     assert {question: trial.end for question, trial in trials.items()} == ends
     assert (trials["ask"].answer, len(trials["loop"].turns)) == ("42", 3)
+    assert [call.id for call in trials["use ToolSearch Plan"].calls] == ["Plan"]
     assert "It broke." in trials["crash"].error
     *statuses, key = trials["probe"].answer.split()
     assert (statuses, openai_server.refusals) == (["404", "401"], [])

@@ -12,6 +12,7 @@ from tooltrial.system.errors import InputError, RunError
 
 MODELS = {"claude-code": "anthropic:claude-haiku-5-5", "codex": "openai:gpt-6.3-astra"}
 ANSWERS = {"claude-code": "subagent", "codex": "command"}
+WITHOUT_A_STATUS = {"refusal": "model_error", "full": "model_error", "cut 429": "outage"}
 KEY = "sk-a-dummy-key-for-no-provider"
 
 
@@ -36,7 +37,7 @@ def by_question(run):
 @pytest.mark.parametrize(
     ("agent", "ends"),
     [
-        ("claude-code", {"noise subagent": "answered", "turns": "step_limit", "500": "outage"}),
+        ("claude-code", {"noise subagent": "answered", "turns": "step_limit", "500": "outage"} | WITHOUT_A_STATUS),
         ("codex", {"noise command": "answered"}),
     ],
 )
@@ -49,6 +50,25 @@ def test_each_ending_is_told_from_the_others(agent, ends):
     assert "status 1. panic, with the key ***" in trials["crash"].error
     assert trials["429"].usage is trials["crash"].usage is trials["crash"].cost_usd is None
     assert all(KEY not in path.read_text() for path in Path("run").iterdir())
+
+
+@pytest.mark.parametrize("agent", MODELS)
+def test_tokens_that_a_gateway_gives_as_zero_are_unknown_and_only_codex_is_said_to_read_anywhere(agent):
+    (trial,) = trials_of(run(agent, "uncounted"))
+    assert (trial.end, trial.usage, trial.cost_usd) == ("answered", None, None)
+    assert ("can read any file" in Path("run/run.json").read_text()) == (agent == "codex")
+
+
+def test_a_key_in_a_custom_header_is_not_stored(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: billing-team\nX-Gateway-Key: for-the-gateway")
+    with pytest.raises(RunError, match="billing-team"):
+        run("claude-code", "headers")
+    assert "X-Gateway-Key: ***" in Path("run/trials.jsonl").read_text()
+
+
+def test_a_context_that_results_keep_filling_is_wrong_however_often():
+    trials = trials_of(run("claude-code", *["thrash"] * 3))
+    assert [(trial.end, trial.usage_complete) for trial in trials] == [("model_error", True)] * 3
 
 
 def test_a_subagent_s_tokens_count_once_and_the_last_result_is_the_answer():

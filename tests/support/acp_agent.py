@@ -51,6 +51,10 @@ def work(verb, *words):
         say(f"{ask_model('files')} {ask_model(key='another')} {os.environ['OPENAI_API_KEY']}")
     elif verb == "permit":
         say(permission_for(*words))
+    elif verb == "use":
+        for name in words:
+            update = {"sessionUpdate": "tool_call", "toolCallId": name, "title": name, "status": "completed"}
+            send(method="session/update", params={"sessionId": "s", "update": update})
     elif verb == "loop":
         while True:
             ask_model()

@@ -45,6 +45,8 @@ def main(program, *args):
             subprocess.Popen(["sh", "-c", "(while sleep 3; do echo; done) &"], start_new_session=True).wait()
         elif step == "crash":
             sys.exit(f"panic, with the key {os.environ.get('OPENAI_API_KEY') or os.environ['ANTHROPIC_API_KEY']}")
+        elif step == "headers":
+            sys.exit(os.environ["ANTHROPIC_CUSTOM_HEADERS"])
         elif step == "noise":
             sys.stdout.buffer.write(b'Warning: \xff\n[1]\n{"type": "news"}\n' + b"[" * 5000 + b"\n")
         else:

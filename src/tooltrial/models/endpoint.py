@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from tooltrial.models.base import ModelSettings
 from tooltrial.system.errors import InputError
 from tooltrial.system.redaction import redact_message, remember_secret, remember_setting
+from tooltrial.system.secret_values import secrets_within
 
 NO_KEY = "none"
 """Clients insist on a key, or look for one themselves. A server that needs none ignores it."""
@@ -53,7 +54,8 @@ class Service:
         is_elsewhere = url != self.url()
         has_own_key = is_elsewhere or settings.api_key is not None
         key_source, key = (_OWN_KEY, settings.api_key or "") if has_own_key else _first_set(self.key_variables)
-        remember_secret(key := key.strip())
+        for secret in (key := key.strip(), *secrets_within(os.environ.get(self.headers_variable, ""))):
+            remember_secret(secret)
         check_url(url, url_source, self.example_url or self.default_url)
         if not key and self.needs_key and self.default_url in (url, ""):
             other_way = f" Set it, or set {url_source} to an endpoint that needs no key." if self.default_url else ""

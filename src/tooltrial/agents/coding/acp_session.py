@@ -18,6 +18,7 @@ _ENDS: dict[str, End] = {"max_turn_requests": "step_limit", "max_tokens": "model
 _FAILURES = (RequestError, ConnectionError, ValidationError)
 _GREETING_SECONDS = 60
 _SKILL = re.compile(r"(?i)(activate_)?skill(__|\b)")
+_TOOL_SEARCH = re.compile(r"(?i)tool_?search(__|\b)")
 
 _Call = schema.ToolCall | schema.ToolCallUpdate
 
@@ -91,7 +92,8 @@ class Session:
                 self._for_servers.add(call.tool_call_id)
             else:
                 args = call.raw_input if isinstance(call.raw_input, dict) and call.raw_input else {"title": call.title}
-                self._transcript.start_builtin(call.tool_call_id, call.name or call.kind or "other", args)
+                name, counts = call.name or call.kind or "other", not _is_named(call, _TOOL_SEARCH)
+                self._transcript.start_builtin(call.tool_call_id, name, args, counts=counts)
         if call.status in ("completed", "failed"):
             blocks = [part.content for part in call.content or () if isinstance(part, schema.ContentToolCallContent)]
             text = "\n".join(block.text for block in blocks if isinstance(block, schema.TextContentBlock))

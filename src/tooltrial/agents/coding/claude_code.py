@@ -9,6 +9,7 @@ from tooltrial.agents.coding.program import Program
 from tooltrial.agents.coding.transcript import Transcript
 from tooltrial.agents.deployed.reported_calls import reported_call, result_text
 from tooltrial.models.anthropic import ANTHROPIC
+from tooltrial.models.replies import usage_from
 from tooltrial.records.trial import NoAnswer, Turn
 from tooltrial.records.usage import Usage
 from tooltrial.system.retries import MAX_RETRY_AFTER_SECONDS
@@ -23,6 +24,15 @@ _PASSED_ON = (
 )
 _ALLOWED_WHEN_CONFINED = ("Bash", "Edit", "Write", "Read", "Glob", "Grep", "NotebookEdit")
 _TOOL_SEARCH = "ToolSearch"
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded", "refusal")
+# It gives up on these with no HTTP status, as on a dead endpoint. But a server's long results can cause them.
+_OWN_DOING = (
+    "prompt_too_long",
+    "blocking_limit",
+    "rapid_refill_breaker",
+    "image_error",
+    "malformed_tool_use_exhausted",
+)
 _MCP_CONFIG = ".tooltrial-mcp.json"
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TOTALS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
@@ -81,10 +91,11 @@ class ClaudeCode(CodingAgent):
         if result.get("subtype") == "error_max_turns":
             raise NoAnswer("step_limit", f"No answer within {setup.max_turns} turns.")
         said = result.get("result") or " ".join(result.get("errors", ()))
-        if stream.is_cut_off:
+        status = result.get("api_error_status")
+        if not status and (stream.is_cut_off or result.get("terminal_reason") in _OWN_DOING):
             raise NoAnswer("model_error", said or "The model's reply was cut off.")
         if result.get("is_error"):
-            raise self.refusal(transcript, result.get("api_error_status"), said or str(result.get("subtype")))
+            raise self.refusal(transcript, status, said or str(result.get("subtype")))
         return said
 
     def _note_retry(self, event: Event, transcript: Transcript) -> None:
@@ -116,7 +127,7 @@ class _Stream:
                 turn, opening = self._turns[self._streaming[subagent]]
                 closing = {name: count for name, count in usage.items() if count}
                 self._transcript.book(turn, _usage(opening | closing, _TOKENS))
-                self.is_cut_off = delta.get("stop_reason") == "max_tokens"
+                self.is_cut_off = delta.get("stop_reason") in _CUT_OFF
             case {"type": "stream_event"}:
                 self._transcript.heard()
             case {"type": "assistant", "message": message} if message.get("model") != "<synthetic>":
@@ -132,7 +143,7 @@ class _Stream:
     def _begin(self, message: Event, subagent: str | None) -> None:
         if message["id"] not in self._turns:
             usage, model = message.get("usage") or {}, f"anthropic:{message.get('model')}" if subagent else None
-            turn = self._transcript.turn(_usage(usage, _TOKENS) if usage else None, model)
+            turn = self._transcript.turn(_usage(usage, _TOKENS), model)
             self._turns[message["id"]], self._streaming[subagent] = (turn, usage), message["id"]
 
     def _read_block(self, block: Event) -> None:
@@ -155,8 +166,6 @@ class _Stream:
             transcript.end(call)
 
 
-def _usage(counts: Event, names: tuple[str, ...]) -> Usage:
+def _usage(counts: Event, names: tuple[str, ...]) -> Usage | None:
     fresh, output, read, written = (counts.get(name) or 0 for name in names)
-    return Usage(
-        input_tokens=fresh + read + written, output_tokens=output, cache_read_tokens=read, cache_write_tokens=written
-    )
+    return usage_from(fresh + read + written, output, read, written)

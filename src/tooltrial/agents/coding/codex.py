@@ -14,6 +14,7 @@ from tooltrial.agents.coding.program import MAX_EVENT_BYTES, Program
 from tooltrial.agents.coding.transcript import Transcript
 from tooltrial.agents.deployed.reported_calls import parsed_json
 from tooltrial.models.openai.endpoint import OPENAI
+from tooltrial.models.replies import usage_from
 from tooltrial.records.trial import NoAnswer
 from tooltrial.records.usage import Usage
 from tooltrial.system.concurrency import first_to_end
@@ -27,6 +28,7 @@ _NOT_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code")
 _STATUS = re.compile(r"status:? (\d{3})\b")
 # Where a message names no status: a 400 is given as the provider's bare JSON, and some failures in Codex's own words.
 _IMPLIED_STATUS = {402: re.compile(r"Quota exceeded"), 400: re.compile(r"\{|Incomplete response|.*context window")}
+_TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _POLL_SECONDS = 0.1
 
 Event = dict[str, Any]
@@ -84,7 +86,7 @@ class Codex(CodingAgent):
                 case {"type": "turn.completed"}:
                     await program.stdout.read()  # its log is whole once it has ended
                     log.read()
-                    transcript.book_total([_usage(event["usage"])] if event.get("usage") else [])
+                    transcript.book_total([_usage(event.get("usage") or {})])
                     return answer
         raise await program.broke_off()
 
@@ -149,13 +151,8 @@ def _status_in(message: str) -> int | None:
     return next((status for status, words in _IMPLIED_STATUS.items() if words.match(message)), None)
 
 
-def _usage(counts: Event) -> Usage:
-    return Usage(
-        input_tokens=counts["input_tokens"],
-        output_tokens=counts["output_tokens"],
-        cache_read_tokens=counts.get("cached_input_tokens", 0),
-        cache_write_tokens=counts.get("cache_write_input_tokens", 0),
-    )
+def _usage(counts: Event) -> Usage | None:
+    return usage_from(*map(counts.get, _TOKENS))
 
 
 def _toml(config: dict[str, object]) -> str:

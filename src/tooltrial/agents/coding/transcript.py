@@ -38,11 +38,9 @@ class Transcript:
         turn.usage, turn.cost_usd = usage, cost_of(turn.model, usage, self.episode.prices, self._base_url)
         self.heard()
 
-    def book_total(self, parts: Iterable[Usage]) -> None:
+    def book_total(self, totals: Iterable[Usage | None]) -> None:
         """What the program's own total holds beyond the turns goes to the last of them."""
-        if not (parts := list(parts)):
-            return
-        known = known_usage(self.trial.turns) or _NO_TOKENS
+        parts, known = list(filter(None, totals)), known_usage(self.trial.turns) or _NO_TOKENS
         rest = {name: max(0, sum(getattr(part, name) for part in parts) - count) for name, count in known}
         if any(rest.values()):
             last = self.trial.turns[-1] if self.trial.turns else self.turn()

@@ -1,5 +1,6 @@
 """Arms in which another maker's coding agent takes the place of ours."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from tooltrial.agents.base import AGENTS
@@ -11,6 +12,10 @@ from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
 from tooltrial.system.errors import InputError
 
 _NOT_OURS_TO_SET = ("model", "temperature", "max_output_tokens")
+_READS_ANYWHERE = (
+    "Codex's commands can read any file that you can, also the tasks with their answers and your servers' data. "
+    "Read its built-in calls before you trust a verdict, or turn them off with `builtin_tools: false`."
+)
 
 
 def coding_agent_of(spec: ArmSpec, experiment: Experiment) -> str | None:
@@ -54,6 +59,12 @@ def _additions(spec: ArmSpec) -> dict[str, object]:
             raise InputError(f"path: {folder} must be a folder of programs, with no colon in its name.")
     added = {"files": files, "files_digest": files and digest_of(read_files(files)), "path": path}
     return {name: value for name, value in added.items() if value}
+
+
+def reach_warnings(arms: Iterable[Arm], env_name: str) -> list[str]:
+    """Only the workspace env has a sandbox."""
+    has_shell = any(arm.agent == "codex" and arm.agent_options.get("builtin_tools", True) for arm in arms)
+    return [_READS_ANYWHERE] if has_shell and env_name != "workspace" else []
 
 
 def refuse_unfit_model(arm: Arm) -> None:

@@ -21,6 +21,7 @@ from tooltrial.records.task import Task
 from tooltrial.records.trial import TrialKey
 from tooltrial.runner.grading.grader import Grader
 from tooltrial.runner.planning.arms import build_arms, env_name
+from tooltrial.runner.planning.coding_arms import reach_warnings
 from tooltrial.runner.planning.conditions import refuse_idle_conditions, with_conditions
 from tooltrial.runner.planning.hooks import Hooks
 from tooltrial.runner.planning.overrides_file import with_overrides
@@ -124,6 +125,7 @@ def make_plan(
         raise InputError(f"{NATIVE_ONLY} Or choose the native arm.")
     native_only = [NATIVE_ONLY] if len(arms) < len(wanted) else []
     arms, warnings = servable(spelled_out, arms)
+    warnings = [*warnings, *reach_warnings((arm for arm, _ in arms), name)]
     refuse_unreachable_state(tasks, [arm for arm, _ in arms])
     for arm, arm_env in arms:
         arm_env.refuse_unfit(experiment, arm, tasks)
