@@ -14,7 +14,7 @@ from tooltrial.records.exchanges import add_exchange, exchanges_of
 from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.trial import NoAnswer, Timing, ToolCall, Trial, Turn
-from tooltrial.runner.running.simulated_user import next_message
+from tooltrial.runner.running.simulated_user import awaits_answer, next_message
 from tooltrial.system.errors import InputError
 
 TURNS = [{"question": "6 * 7?", "expected": "1.10", "tool": "multiply"}, {"question": "Thanks", "expected_calls": []}]
@@ -104,6 +104,11 @@ def test_conversations_survive_appending(name):
 )
 def test_what_the_agent_is_sent_of_a_simulated_users_text(written, was_asked, sent):
     assert next_message(written, was_asked=was_asked) == sent
+
+
+def test_an_offer_of_more_help_is_no_question_to_answer():
+    assert not awaits_answer("It costs 42 euros. Is there anything else I can help with?")
+    assert awaits_answer("Shall I book it? And do you need anything else?")
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ async def test_the_tables_decide_and_a_run_is_regraded_and_replayed_without_them
     assert verdicts(run) == due
     reasons = {result.task.id: result.scores["correct_ans"].reason for result in run.results()}
     assert reasons["a bystander too"] == "The table lines lacks 1 row (cart=1, id=2, price=5)."
-    to_decline = [result for result in run.results() if result.task.sql is None]
+    to_decline = [result for result in run.results() if result.task.expected == "declined"]
     assert to_decline and not any("correct_result" in result.scores for result in to_decline)
     assert contents(engine, name) == before
     assert not copies_on(engine, own_cache)

@@ -19,6 +19,7 @@ _REPLY_WIDTH = 4000
 _OWN_NAME = re.compile(r"\A[\s*]*+(?:user|you)\**:\**", re.IGNORECASE)
 _OTHERS_LINES = re.compile(r"(?:\A|\n)[\s*]*+assistant\**:.*", re.IGNORECASE | re.DOTALL)
 _DONE = re.compile(r"\A\W*+DONE\b\W*|(?<=[.!\n])[^\w.!\n]*+DONE\W*\Z")  # not as in "Set it to DONE"
+_OFFER_OF_MORE = re.compile(r"(?i)\b(?:(?:any|some)thing else|any (?:other|more|further) (?:question|help))[^.?!]*\?")
 _PARTING = re.compile("done|thanks?|(good)?bye")
 _PLEASANTRY = re.compile(
     f"{_PARTING.pattern}|you|so|very|much|for|your|the|help|that|i?s|it|all|i|m|needed|great|perfect"
@@ -42,7 +43,12 @@ class UserModel:
         if completion.text is None:
             is_down = completion.signals.outage is not None
             raise NoAnswer("outage" if is_down else "harness_error", f"The simulated user failed: {completion.error}")
-        return next_message(completion.text, was_asked=bool(re.search("[?？]", talk[-1][1])))
+        return next_message(completion.text, was_asked=awaits_answer(talk[-1][1]))
+
+
+def awaits_answer(reply: str) -> bool:
+    """A closing "Anything else?" awaits none. Answered, it would draw a farewell, which would then be graded."""
+    return bool(re.search("[?？]", _OFFER_OF_MORE.sub("", reply)))
 
 
 def next_message(written: str, *, was_asked: bool) -> str | None:
