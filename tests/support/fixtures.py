@@ -33,6 +33,13 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def forgetting_scratch_folders(tmp_path_factory):
+    """A tools file that is loaded here adds its folder to the path, where a later test would find its shop.py."""
+    yield
+    sys.path[:] = [folder for folder in sys.path if not Path(folder).is_relative_to(tmp_path_factory.getbasetemp())]
+
+
 @pytest.fixture
 def cli():
     """Runs the real command in the test's folder, and checks its exit status."""
