@@ -175,4 +175,7 @@ def experiment_from(options: Mapping[str, Any]) -> "Experiment":
         for name, value in options.items()
         if value not in (None, (), {})
     }
+    for name in ("tools", "mcp_config"):
+        if isinstance(files := given.get(name), list) and len(set(files)) == 1:
+            given[name] = files[0]
     return load_experiment(given.pop("config", None), **given)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, PlainSerializer
 from tooltrial.records.conditions import Counts, FaultRates, Retriever, Strategy
 from tooltrial.records.task import Task
 from tooltrial.records.usage import Price
-from tooltrial.records.versions import are_texts, as_versions
+from tooltrial.records.versions import are_versions, as_versions
 from tooltrial.system.checked import Checked
 
 NOT_STORED = "(an object, not stored)"
@@ -30,7 +30,7 @@ def _split_commas(names: object) -> object:
 
 def _path_or(kind: Any, called: str) -> BeforeValidator:
     def check(value: object) -> object:
-        if not (isinstance(value, Path | str | None | kind) or are_texts(value)):
+        if not (isinstance(value, Path | str | None | kind) or are_versions(value)):
             raise ValueError(f"give a path or {called}, not a {type(value).__name__}")
         return value
 
@@ -44,7 +44,7 @@ ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "
 Api = Literal["chat_completions", "responses"]
 # Objects are not stored: they may hold secrets, and no file could give them back.
 _AS_NOT_STORED = PlainSerializer(
-    lambda value: value if isinstance(value, Path | str | None) or are_texts(value) else NOT_STORED
+    lambda value: value if isinstance(value, Path | str | None) or are_versions(value) else NOT_STORED
 )
 Tools = Annotated[FilePath | list[Any] | None, _AS_NOT_STORED, _path_or(list | tuple, "a list of functions and tools")]
 McpConfig = Annotated[FilePath | dict[str, Any] | None, _AS_NOT_STORED, _path_or(dict, "a dict")]

@@ -12,13 +12,13 @@ _VERSION = re.compile(r"(?s)([\w.-]+)=(.+)")
 _SUFFIXES = (".py", ".json", ".jsonc", ".toml", ".yaml", ".yml")
 
 
-def are_texts(value: object) -> TypeGuard[list[str]]:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
+def are_versions(value: object) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and bool(value) and all(isinstance(one, str) and "=" in one for one in value)
 
 
 def versions_in(value: object) -> dict[str, str]:
     """Each version's file, from a setting that has been validated."""
-    return dict(text.split("=", 1) for text in value) if are_texts(value) else {}
+    return dict(text.split("=", 1) for text in value) if are_versions(value) else {}
 
 
 def files_in(value: object, folder: Path = Path()) -> list[tuple[str | None, Path]]:
@@ -44,7 +44,7 @@ def as_versions(value: object, info: ValidationInfo) -> object:
     files, option = files_in(value), f"--{info.field_name}".replace("_", "-")
     names = [name for name, _ in files]
     if names in ([], [None]):
-        return value[0] if names and isinstance(value, list | tuple) else value
+        return value[0] if names and isinstance(value, list | tuple) and files[0][1].is_file() else value
     if None in names:
         raise ValueError(
             f"{option} was given {len(files)} times, so each needs a name of letters, digits and _ . - as in old=FILE"

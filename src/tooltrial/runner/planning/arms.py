@@ -16,7 +16,7 @@ from tooltrial.records.experiment import AgentSpec, ArmSpec, Experiment, FilePat
 from tooltrial.records.messages import Message
 from tooltrial.records.task import Task
 from tooltrial.records.tools import ServerSpec
-from tooltrial.records.versions import are_texts
+from tooltrial.records.versions import are_versions
 from tooltrial.runner.planning.coding_arms import coding_agent_of, refuse_unfit_model, with_coding_agent
 from tooltrial.runner.planning.conditions import with_strategies
 from tooltrial.runner.planning.experiment_file import NO_EXAMPLES
@@ -169,7 +169,7 @@ def _outside_arm(name: str, agent: str | AgentSpec, user: UserServers) -> Arm:
 
 def user_servers(experiment: Experiment, spec: ArmSpec | None = None) -> UserServers:
     source = spec if spec and (spec.tools or spec.mcp_config) else experiment
-    if isinstance(source.mcp_config, list) or are_texts(source.tools):
+    if isinstance(source.mcp_config, list) or are_versions(source.tools):
         raise InputError("Only a benchmark and `check` compare versions (NAME=FILE). Give one file here.")
     config = Path(source.mcp_config) if isinstance(source.mcp_config, str) else source.mcp_config
     python = (spec and spec.python) or experiment.python
