@@ -29,7 +29,7 @@ from tooltrial.runner.running.open_arms import open_arms
 from tooltrial.runner.single_arm import plan_of_arm
 from tooltrial.system.errors import InputError
 
-MOST_FAILURES_IN_A_ROW = 50
+_MOST_FAILURES_IN_A_ROW = 50
 _LOCAL_REPLY_TOKENS = 120
 _OUTCOME, _KEPT = "outcome ", "kept"
 
@@ -138,7 +138,7 @@ class _Drafter:
         for failure in await asyncio.gather(*map(self._follow, leads), return_exceptions=True):
             if failure:
                 raise failure
-        return bool(leads) and self._failures_in_a_row < MOST_FAILURES_IN_A_ROW
+        return bool(leads) and self._failures_in_a_row < _MOST_FAILURES_IN_A_ROW
 
     def update_report(self) -> None:
         report, outcomes = self._report, self._journal.values
@@ -181,7 +181,7 @@ class _Drafter:
 
     async def _follow(self, lead: Lead) -> None:
         self._followed.add(lead.tool)
-        # A task that its owner has deleted stays deleted. What one writer failed at, another may try.
+        # What one writer failed at, another may try.
         kept, dropped_by = f"{_OUTCOME}{lead.key}", f"{_OUTCOME}{lead.key} {self._writer.model_id}"
         outcome = self._journal.values.get(kept) or self._journal.values.get(dropped_by)
         is_new = outcome is None
@@ -204,7 +204,7 @@ class _Drafter:
             self._failures_in_a_row += is_failure and is_new and bool(outcome)
 
     async def _write(self, lead: Lead) -> str | None:
-        if lead.cluster and self._output.has_cluster(lead.cluster):
+        if lead.cluster and self._was_drafted(lead.cluster):
             raise Dropped(REPEATS)
         if (drafted := await lead.follow()) is None:
             return None
@@ -213,9 +213,14 @@ class _Drafter:
             with suppress(Dropped):
                 drafted.check(wording := await worded(self._writer, prompts.REWORD, wordings[-1]))
                 wordings += [wording] if wording not in wordings and self._output.is_new(wording) else []
-        if self._output.has_cluster(drafted.fields["cluster"]) or not self._output.is_new(wordings[0]):
+        if self._was_drafted(drafted.fields["cluster"]) or not self._output.is_new(wordings[0]):
             raise Dropped(REPEATS)
         metadata = {DRAFTED_BY: self._writer.model_id, **drafted.fields.get("metadata", {})}
         fields = drafted.fields | {"id": lead.key, "metadata": metadata}
         self._output.add([Task.model_validate(fields | {"question": one}) for one in wordings], self._writer.model_id)
+        self._journal.add(drafted.fields["cluster"], True)
         return _KEPT
+
+    def _was_drafted(self, cluster: str) -> bool:
+        """Also if its owner has deleted it since."""
+        return cluster in self._journal.values or self._output.has_cluster(cluster)

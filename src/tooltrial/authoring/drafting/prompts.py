@@ -13,7 +13,8 @@ def _prefix(system: str, *examples: tuple[str, str]) -> Prefix:
 
 ASK = _prefix(
     "Turn each card into one natural question, as a person would ask it. Copy every given value exactly. "
-    'Start with what is asked for, and keep the words of "Ask for". Name no tool. Reply with the question alone.',
+    'Start with what is asked for, and keep the words of "Ask for". Say enough of the source to be clear, but name '
+    "no tool. Reply with the question alone.",
     (
         'Source: Look up one order\nGiven: order id "A-1042"\nAsk for: shipping city',
         "What is the shipping city of order A-1042?",

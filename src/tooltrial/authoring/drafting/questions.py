@@ -23,8 +23,9 @@ from tooltrial.authoring.drafting.brief import (
 )
 from tooltrial.authoring.drafting.explorer import Explorer, properties_of
 from tooltrial.authoring.drafting.facts import Fact, can_be_label
-from tooltrial.authoring.drafting.lead import Drafted, Lead
+from tooltrial.authoring.drafting.lead import Drafted, Kind, Lead
 from tooltrial.authoring.drafting.neighbours import Neighbours, neighbours_of
+from tooltrial.authoring.drafting.passages import passages_of, pieces_of, singles_out, surroundings
 from tooltrial.authoring.drafting.server import Step, label_of
 from tooltrial.authoring.drafting.text import holds, leaves, roots, words
 from tooltrial.authoring.journal import key_of
@@ -36,11 +37,8 @@ from tooltrial.records.tools import ToolDefinition
 from tooltrial.system.redaction import redact
 
 _FACTS_PER_RESULT = 60
-_PASSAGES_PER_RESULT = 4
 _LINES_PER_PASSAGE = 20
-_LONGEST_LINE = 160
 _WORDS_IN_A_PICK = 4
-_CODE = re.compile(r"[=(){}<>|#@`_]|[:,]$|--|\.\.")
 _SECONDS_BETWEEN_TRIES = 1.05  # so that a clock shows
 Link = tuple[Step, Fact]
 """An earlier call, and the fact in its result that is an argument of the next."""
@@ -59,10 +57,9 @@ def leads_from(step: Step, explorer: Explorer) -> Iterator[Lead]:
         for way in (None, link) if link and not holds(link[0].text, fact.value) else (None,):
             key = key_of(explorer.seed, step.call, fact, bool(way))
             follow = partial(_ask_for_fact, explorer, step, fact, way)
-            yield Lead(
-                "chain" if way else "fact", step.tool.alias, key, follow, fact.field, fact.value, cluster, weight
-            )
-    for passage in _passages(step, 1 if explorer.writer.is_local else _LINES_PER_PASSAGE, explorer.seed):
+            kind: Kind = "chain" if way else "fact"
+            yield Lead(kind, step.tool.alias, key, follow, fact.field, fact.value, cluster, weight)
+    for passage in passages_of(step, 1 if explorer.writer.is_local else _LINES_PER_PASSAGE, explorer.seed):
         key = key_of(explorer.seed, step.call, passage)
         yield Lead("passage", step.tool.alias, key, partial(_ask_about_passage, explorer, step, passage))
 
@@ -104,6 +101,8 @@ async def _ask_for_fact(explorer: Explorer, step: Step, fact: Fact, link: Link |
         described = link[1].field or f"result of: {purpose_of(link[0].tool)}"
         found = [f"{name.replace('_', ' ')} = the {described}"]
         telling.append(set(roots(described)) - set(roots(purpose_of(step.tool))))
+    if not (arguments or anchors):  # only the tool's own words can say what is meant
+        telling.append(set(roots(f"{steps[0].tool.name} {purpose_of(steps[0].tool)}")))
     wanted = f"{'which ' * fact.is_key}{fact.field or 'the result'}{_stress(neighbours, rivals)}"
     card = f"Source: {purpose_of(step.tool)}\n{given([*arguments, *anchors], *found)}\nAsk for: {wanted}"
     brief = Brief(
@@ -135,19 +134,17 @@ async def _ask_about_passage(explorer: Explorer, step: Step, passage: str) -> Dr
         raise Dropped(UNGROUNDED)
     telling = [neighbours.telling_roots(rival) for rival in rivals]
     brief = Brief(explorer.server.tools, card, arguments, hidden=[answer], one_of_each=telling)
-
-    pieces = _pieces(step.text)
+    pieces = pieces_of(step.text)
 
     def check(wording: str) -> None:
         brief.check(wording)
         is_short = can_be_label(answer) and len(answer.split()) <= _WORDS_IN_A_PICK and ": " not in answer
-        if not (is_short and _singles_out(brief.own_words(wording), answer, pieces)):
+        if not (is_short and singles_out(brief.own_words(wording), answer, pieces)):
             raise Dropped(AMBIGUOUS)
 
     check(question)
-    at = pieces.index(passage) if passage in pieces else None
-    around = passage if at is None else "\n".join(piece[:_LONGEST_LINE] for piece in pieces[max(0, at - 2) : at + 3])
-    reading = await worded(explorer.writer, prompts.READ, f"Text:\n{around}\nQuestion: {question}")
+    text = surroundings(passage, pieces)
+    reading = await worded(explorer.writer, prompts.READ, f"Text:\n{text}\nQuestion: {question}")
     if not match_answer(Task(id="?", question=question, expected=answer), reading).value:
         raise Dropped(AMBIGUOUS)
     return Drafted(_task(explorer, question, Fact("", answer), [step], neighbours, brief), check)
@@ -167,8 +164,7 @@ def _task(
     step, label = steps[-1], fact.value
     routes = [one for one in explorer.steps if one.values and one.values <= brief.told and one.setup == step.setup]
     routes = [one for one in routes if all(holds(one.text, value) for value in {label, *brief.told} - one.values)]
-    firsts = [steps[0], *routes]
-    tools = list(dict.fromkeys(label_of(one.tool) for one in firsts))
+    tools = list(dict.fromkeys(label_of(one.tool) for one in (steps[0], *routes)))
     lookalike = neighbours.lookalike(label) if len(steps) == 1 else None
     file_name = label.rpartition("/")[2] if re.fullmatch(r"[^\s:]*/\S+\.[a-z]+", label) else ""
     number = int(label) if re.fullmatch(r"-?[1-9][0-9]{0,14}|0", label) else label
@@ -198,11 +194,8 @@ def _links_to(step: Step, steps: Sequence[Step]) -> Iterator[Link]:
     """Equal values may be chance, so the field must be one that the tool speaks of, or the tool ask for less."""
     spoken_of = set(roots(f"{' '.join(step.args)} {purpose_of(step.tool)}"))
     for earlier in steps:
-        is_peer = earlier.tool is not step.tool and (earlier.tool.server, earlier.setup) == (
-            step.tool.server,
-            step.setup,
-        )
-        for fact in earlier.facts if is_peer else ():
+        is_peer = earlier.tool.server == step.tool.server and earlier.setup == step.setup
+        for fact in earlier.facts if is_peer and earlier.tool is not step.tool else ():
             if fact.value in step.values and fact in _askable(earlier):
                 is_lookup = not fact.field and earlier.args.keys() != step.args.keys()
                 if is_lookup or spoken_of & set(roots(fact.field)):
@@ -217,33 +210,3 @@ def _stress(neighbours: Neighbours, rivals: Sequence[ToolDefinition]) -> str:
 def _cluster(step: Step, label: str, anchor: tuple[str, str] | None) -> str:
     """The same for one fact, whichever tool gives it."""
     return "c" + key_of(label, sorted({*step.values, *(anchor or ())[1:]}))[:8]
-
-
-def _pieces(text: str) -> list[str]:
-    """Lines, sentences and the rows of one-line JSON."""
-    return [" ".join(piece.split()) for piece in re.split(r"\n|(?<=[a-z][.!?]) +|(?<=[\]}]), ?", text) if piece.strip()]
-
-
-def _passages(step: Step, lines: int, seed: int) -> list[str]:
-    """Stretches of a result that is mostly not fields. A lone line of code says too little to ask about."""
-    pieces = _pieces(step.text)
-    if step.facts and (re.match(r'[{]|\[\s*[{"]', step.text) or 3 * len(step.facts) >= len(pieces)):
-        return []
-    pieces = [piece for piece in pieces if piece.partition(":")[0] not in {fact.field for fact in step.facts}]
-    stretches = ("\n".join(pieces[at : at + lines]) for at in range(0, len(pieces), lines))
-    fitting = [text for text in stretches if len(text.split()) > 2 or ": " in text or lines > 1]
-    fitting = [text for text in fitting if len(text) <= _LONGEST_LINE * lines and (lines > 1 or not _CODE.search(text))]
-    fitting.sort(key=lambda text: (not re.search(r"\b\d+\b|: ", text), key_of(seed, text)))
-    return fitting[:_PASSAGES_PER_RESULT]
-
-
-def _singles_out(question: str, answer: str, pieces: Sequence[str]) -> bool:
-    """In the whole result, the lines that share most words with the question all hold the answer."""
-
-    def cues(text: str) -> set[str]:
-        return {*roots(text), *re.findall(r"\w[\w./-]*[./\d][\w./-]*\w|\d+", text)}
-
-    asked = cues(question) - cues(answer)
-    shared = [len(asked & cues(piece)) for piece in pieces]
-    best = [piece for piece, count in zip(pieces, shared, strict=True) if count == max(shared)]
-    return (max(shared) > 0 or len(pieces) == 1) and all(holds(piece, answer) for piece in best)
