@@ -114,8 +114,9 @@ async def test_the_writer_is_the_arm_s_model_at_the_arm_s_endpoint(shop, openai_
     assert (report.model_id, report.count, openai_server.requests) == ("openai:own", 1, [])
 
 
-async def test_files_give_chains_and_check_sees_a_label_go_stale(reference_server, openai_server, tmp_path):
-    (tmp_path / "site").mkdir()
+async def test_files_give_only_plain_facts_and_check_sees_a_label_go_stale(reference_server, openai_server, tmp_path):
+    (tmp_path / "site/old").mkdir(parents=True)
+    write("site/old/list.txt", "Summary: Old stock\nName: Kestrel\n")
     about = write("site/about.txt", "Keeper: Ana Reis\nFounded: 1987\n")
     config = config_of(files=reference_server("filesystem", str(about.parent)))
     openai_server.script = faithful()
@@ -123,6 +124,9 @@ async def test_files_give_chains_and_check_sees_a_label_go_stale(reference_serve
     report = await drafted(openai_server, config, experiment=only, allow_writes=True)
 
     assert {"Ana Reis", 1987} <= {task.expected for task in report.tasks}
+    assert not {"Old stock", "Kestrel"} & {task.expected for task in report.tasks if isinstance(task.expected, str)}
+    totals = [task for task in report.tasks if task.tool == "list_directory_with_sizes"]
+    assert {task.expected_calls[0].args["path"] for task in totals} == {str(about.parent / "old")}
     assert [names for why, names in report.uncovered.items() if "writes need" in why] == [["write_file"]]
     assert await findings(config, "error") == []
     about.write_text(about.read_text().replace("1987", "1988"))

@@ -28,6 +28,7 @@ TOOLS = [ToolDefinition(name=name, input_schema={}) for name in ("git_log", "sea
         ('{"result": {"address": {"city": "Porto"}, "paid": true}}', [("address city", "Porto", None)]),
         ('{"id": 1, "n": 5}\n{"id": 2, "n": 5}', [("n", "5", ("id", "1")), ("n", "5", ("id", "2"))]),
         ('{"open": [{"id": 1, "n": 5}, {"id": 2}], "shut": [{"id": 1, "n": 6}, {"id": 3}]}', []),
+        ('[{"id": "a", "parts": [{"id": "c"}]}, {"id": "b"}]', []),
         ("Name: a\nTag: x\nTag: y", [("Name", "a", None)]),
         (
             "By: Ana <a@b.pt>\nOn: 2020-01-02 10:00:00",
@@ -68,6 +69,7 @@ def test_any_fact_is_in_its_result_and_alone_in_its_place(result):
         ('Who is the author of the message "Fix it" in /srv/a/b?', brief.INCOMPLETE),
         ('Who is the author of revision "Fix it" in /srv/a?', brief.INCOMPLETE),
         ('Who is the author of the message "Fix it" of 2019 in /srv/a?', brief.INCOMPLETE),
+        ('Who is the author of the message "Fix it" in /srv/a at /head?', brief.INCOMPLETE),
         ('Who is the author, Reis Ana, of the message "Fix it" in /srv/a?', brief.GIVES_ANSWER),
         ('In the Git log of /srv/a, who is the author of the message "Fix it"?', brief.NAMES_TOOL),
         ('Use search: who is the author of the message "Fix it" in /srv/a?', brief.NAMES_TOOL),

@@ -20,6 +20,7 @@ NO_CHANGE = "no read-only tool shows the change"
 
 _SHORTEST_QUESTION, _LONGEST_QUESTION = 8, 600
 _OPAQUE = re.compile(r"\b[0-9a-f]{8}[0-9a-f-]{16,}\b")
+_LITERAL = re.compile(r"\d+|(?<!\w)/\w+")
 _YES_OR_NO = re.compile(r"(?i)(is|are|was|were|does|did|has|have)\b")
 _ASKING = re.compile(r"(?i)\b(what|which|who|whom|when|where|how)\b")
 
@@ -60,7 +61,7 @@ class Brief:
             and all(_names(question, name, value) for name, value in self.arguments)
             and all(_introduces(question, name, value) for name, value in self.anchors)
         )
-        if not has_all or set(re.findall(r"\d+", rest)) - set(re.findall(r"\d+", self.card)):
+        if not has_all or set(_LITERAL.findall(rest)) - set(_LITERAL.findall(self.card)):
             raise Dropped(INCOMPLETE)
         is_closed = self.hidden and _YES_OR_NO.match(question)
         if is_closed or not self._asks_for_field(rest) or not all(some & set(roots(rest)) for some in self.one_of_each):

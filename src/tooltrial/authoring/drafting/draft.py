@@ -148,7 +148,7 @@ class _Drafter:
         report.uncovered = {}
         for tool in self._server.tools:
             if not self._output.covers(tool):
-                tried = "no question was kept" if tool.alias in self._had_leads else "no call gave a usable result"
+                tried = "no question was kept" if tool.alias in self._had_leads else "no result to ask about"
                 tried = tried if tool.alias in self._followed else "not reached yet"
                 why = self._server.why_left_alone(tool, self._settings.allow_writes) or tried
                 report.uncovered.setdefault(why, []).append(label_of(tool))

@@ -118,7 +118,7 @@ def _in_data(data: Any, path: tuple[str, ...], anchor: tuple[str, str] | None = 
     if isinstance(data, dict):
         for key, value in data.items():
             yield from _in_data(value, path if key in _WRAPPERS and not (path or anchor) else (*path, key), anchor)
-    elif isinstance(data, list) and len(data) == 1:
+    elif isinstance(data, list) and len(data) == 1 and anchor is None:
         yield from _in_data(data[0], path, anchor)
     elif isinstance(data, list) and anchor is None and all(isinstance(item, dict) for item in data):
         keys = _identifying_keys(data)

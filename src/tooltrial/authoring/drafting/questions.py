@@ -52,6 +52,8 @@ def leads_from(step: Step, explorer: Explorer) -> Iterator[Lead]:
         values = [count for (field, _), count in commonness.items() if field == fact.field]
         if commonness[fact.field, fact.value] > 2 and 2 * len(values) > sum(values):
             continue  # a filler, in a field whose values mostly differ
+        if _has_two_readings(fact, step, peers):
+            continue
         cluster = _cluster(step, fact.value, fact.anchor)
         weight = 2 - 1 / commonness[fact.field, fact.value]
         for way in (None, link) if link and not holds(link[0].text, fact.value) else (None,):
@@ -132,7 +134,7 @@ async def _ask_about_passage(explorer: Explorer, step: Step, passage: str) -> Dr
     question, answer = reply[1].strip(), reply[2].strip().removesuffix(".").strip("\"'`")
     if not (answer and holds(passage, answer)):
         raise Dropped(UNGROUNDED)
-    telling = [neighbours.telling_roots(rival) for rival in rivals]
+    telling = [set(roots(" ".join(neighbours.telling_words(rival)))) for rival in rivals]
     brief = Brief(explorer.server.tools, card, arguments, hidden=[answer], one_of_each=telling)
     pieces = pieces_of(step.text)
 
@@ -188,6 +190,14 @@ def _askable(step: Step) -> list[Fact]:
         if not gives_away(f"{told} {fact.place}", fact.value)
         and not any(holds(fact.value, value) for value in step.values)
     ]
+
+
+def _has_two_readings(fact: Fact, step: Step, peers: Sequence[Step]) -> bool:
+    """A file has a name and a summary whatever its fields say, and a total may or may not count what is nested."""
+    paths = [] if fact.anchor else [value.rstrip("/") for value in step.values if "/" in value]
+    if re.search(r"(?i)total|combined|count", fact.field):
+        return any(value.startswith(f"{path}/") for path in paths for peer in peers for value in peer.values)
+    return bool(paths) and fact.field.lower() in ("name", "summary", "description")
 
 
 def _links_to(step: Step, steps: Sequence[Step]) -> Iterator[Link]:
