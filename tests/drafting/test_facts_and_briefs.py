@@ -112,3 +112,8 @@ def test_a_journal_survives_a_torn_line_and_has_one_writer(tmp_path):
         journal.add("c", [2])
     with open_journal(path, resume=True) as journal:
         assert journal.values == {"a": 1, "c": [2]}
+
+
+def test_a_version_in_a_files_name_gives_the_answer_away():
+    assert brief.gives_away("What is the version in /srv/lib-1.2.0.dist-info/METADATA?", "1.2.0")
+    assert not brief.gives_away("How many files are in /srv/lib-1.2.0.dist-info?", "12")

@@ -96,7 +96,8 @@ class Brief:
 def gives_away(question: str, answer: str) -> bool:
     parts = set(re.findall(r"[^\W_]+", answer.casefold()))
     has_parts = not re.fullmatch(r"[\d\W]+", answer) and parts <= set(re.findall(r"[^\W_]+", question.casefold()))
-    return has_parts or holds(question, answer)
+    is_inside_a_name = "." in answer.strip(".") and answer in question  # a version, as in lib-1.2.0.tar
+    return has_parts or is_inside_a_name or holds(question, answer)
 
 
 def shortened(card: str) -> str:
