@@ -9,7 +9,7 @@ from hypothesis import settings as limits
 from hypothesis import strategies as st
 
 from tooltrial.authoring.drafting import brief
-from tooltrial.authoring.drafting.brief import Brief, Dropped, lengthened, shortened
+from tooltrial.authoring.drafting.brief import Brief, Dropped, gives_away, lengthened, shortened
 from tooltrial.authoring.drafting.facts import facts_in, names_in
 from tooltrial.authoring.journal import open_journal
 from tooltrial.records.tools import ToolDefinition
@@ -89,6 +89,11 @@ def test_a_wording_is_dropped_for_its_reason(question, reason):
             asked.check(question)
 
 
+def test_a_number_inside_a_name_is_given_away():
+    told = [gives_away("What is in h11-0.16.0.zip?", answer) for answer in ("0.16.0", "0.16", "16", "11")]
+    assert told == [True, False, False, False]
+
+
 def test_a_query_may_be_put_in_words_but_keeps_its_values():
     asked = Brief(TOOLS, "", [("sql", "SELECT count(*) FROM orders WHERE city = 'Porto'")])
     asked.check("How many orders go to the city of Porto?")
@@ -112,8 +117,3 @@ def test_a_journal_survives_a_torn_line_and_has_one_writer(tmp_path):
         journal.add("c", [2])
     with open_journal(path, resume=True) as journal:
         assert journal.values == {"a": 1, "c": [2]}
-
-
-def test_a_version_in_a_files_name_gives_the_answer_away():
-    assert brief.gives_away("What is the version in /srv/lib-1.2.0.dist-info/METADATA?", "1.2.0")
-    assert not brief.gives_away("How many files are in /srv/lib-1.2.0.dist-info?", "12")

@@ -94,10 +94,11 @@ class Brief:
 
 
 def gives_away(question: str, answer: str) -> bool:
-    parts = set(re.findall(r"[^\W_]+", answer.casefold()))
-    has_parts = not re.fullmatch(r"[\d\W]+", answer) and parts <= set(re.findall(r"[^\W_]+", question.casefold()))
-    is_inside_a_name = "." in answer.strip(".") and answer in question  # a version, as in lib-1.2.0.tar
-    return has_parts or is_inside_a_name or holds(question, answer)
+    """Also as a part of a name: `h11-0.16.0.zip` gives away 0.16.0."""
+    if re.fullmatch(r"[\d\W]+", answer):
+        return bool(re.search(rf"(?<![^\W_])(?<!\d\.){re.escape(answer)}(?![^\W_]|\.\d)", question))
+    answer_parts, question_parts = (set(re.findall(r"[^\W_]+", text.casefold())) for text in (answer, question))
+    return answer_parts <= question_parts
 
 
 def shortened(card: str) -> str:
