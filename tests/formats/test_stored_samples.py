@@ -1,4 +1,7 @@
-"""Each numbered folder was stored by a release, on a scripted model. Add a folder for a new format; never edit one."""
+"""Each numbered folder was stored by a release, on a scripted model. Add a folder for a new format; never edit one.
+
+`1-state` has the fields that format 1 gained: state, conversations, overrides, strategies, distractors and faults.
+"""
 
 import json
 import shutil
@@ -34,6 +37,7 @@ def as_json(records):
     return [record.model_dump(mode="json") for record in records]
 
 
+@pytest.mark.parametrize("sample", [*range(1, FORMAT + 1), "1-state"], indirect=True)
 def test_a_run_folder_opens_whole(sample):
     folder = RunFolder(sample / "run")
     assert_kept(json.loads((sample / "run/run.json").read_text()), folder.info.model_dump(mode="json"))
@@ -58,3 +62,13 @@ def test_an_experiment_and_its_task_file_still_mean_the_same(sample, openai_serv
     assert [as_it_began(info.arm, then.info.arms) for info in now.info.arms] == stored
     for name in ("baseline", "prices", "temperature"):
         assert getattr(now.info.experiment, name) == getattr(then.info.experiment, name)
+
+
+@pytest.mark.parametrize("sample", ["1-state"], indirect=True)
+def test_state_conversations_and_strategies_replay_to_their_stored_verdicts(sample):
+    def verdicts(results):
+        return {result.trial.key: (result.trial.end, result.scores["correct_ans"].value) for result in results}
+
+    stored = verdicts(RunFolder(sample / "run").results())
+    assert len(stored) == 12
+    assert verdicts(tooltrial.run(tooltrial.Experiment(replay=sample / "run")).results()) == stored

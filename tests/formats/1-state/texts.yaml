@@ -1,0 +1,2 @@
+tools:
+  add_note: {description: Keep one short note.}
