@@ -216,7 +216,7 @@ class Supervisor:
 
     def _note_tools(self, tools: list[ToolDefinition]) -> None:
         self.tools = [tool.model_copy(update={"server": self.name}) for tool in tools]
-        self._read_only = {tool.name for tool in tools if tool.annotations.get("readOnlyHint")}
+        self._read_only = {tool.name for tool in tools if tool.is_read_only}
 
     def _retire(self, session: _Session, reason: str, *, is_shared: bool = False) -> None:
         """Stop giving it calls. Those in flight may still finish: one trial's timeout must not fail another."""

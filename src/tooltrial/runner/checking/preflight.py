@@ -103,7 +103,7 @@ def destructive_warning(opened: OpenArms) -> str | None:
     marked, unmarked = {}, {}
     for info in opened.infos.values():
         bundled = {spec.name for spec in info.arm.servers if spec.is_bundled}
-        for tool in (tool for tool in info.own_tools if not tool.annotations.get("readOnlyHint")):
+        for tool in (tool for tool in info.own_tools if not tool.is_read_only):
             if tool.annotations.get("destructiveHint"):
                 marked[tool.name] = tool
             elif "destructiveHint" not in tool.annotations and tool.server not in bundled:
