@@ -60,7 +60,7 @@ def replay_plan(given: Experiment) -> Plan:
             raise InputError(f"--live tools cannot replay the agent {coding.agent}. Leave that arm out with --arms.")
         resume.refuse_masked_settings(experiment)
         as_recorded = experiment.model_copy(update={"model_id": folder.info.experiment.model_id, "model": None})
-        live = make_plan(as_recorded, stored_tasks=folder.tasks, stored_arms=folder.info.arms, is_whole=False)
+        live = make_plan(as_recorded, stored_tasks=folder.tasks, is_whole=False)
         if missing := [name for name in arms if name not in live.arms]:
             raise InputError(f"These settings offer no arm '{missing[0]}', which {folder.path} has.")
         if any(server.model for name in arms for server in live.arms[name].servers):
